@@ -1,0 +1,1 @@
+"""One video's files in, Arrow batches out."""

@@ -1,0 +1,12 @@
+"""Settings of the decode."""
+
+from dataclasses import dataclass
+
+from lakeapp.models.setting import setting
+
+
+@dataclass(frozen=True)
+class SamplingSettings:
+    """Which frames are kept."""
+
+    frames_per_second: float = setting(1.0, "Sampled frames a second; every shot gets at least one.", low=1, high=30)

@@ -1,0 +1,1 @@
+"""Measure a lake's results against ground truth."""

@@ -1,0 +1,1 @@
+"""Turn results into training sets and pictures."""

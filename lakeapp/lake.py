@@ -1,0 +1,213 @@
+"""The Python interface. Each method imports its job when called, so that asking never loads torch."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import numpy as np
+    import polars as pl
+    from torch.utils.data import Dataset
+
+    from lakeapp.jobs.ingest import IngestReport
+    from lakeapp.settings import Settings
+    from lakeapp.store.store import Store
+
+StrPath = str | os.PathLike[str]
+Params = Sequence[Any] | Mapping[str, Any] | None
+
+
+class Lake:
+    """A lake in a folder. `ingest` makes it if need be; every other method needs it to exist."""
+
+    def __init__(self, path: StrPath = "lake") -> None:
+        self.path = Path(path).expanduser().absolute()
+
+    def __repr__(self) -> str:
+        return f"Lake({str(self.path)!r})"
+
+    @property
+    def store(self) -> Store:
+        from lakeapp.store.store import Store
+
+        return Store.open(self.path)
+
+    @property
+    def settings(self) -> Settings:
+        """The defaults, overridden by the lake's own `lake.toml`."""
+        from lakeapp.settings import FILE_NAME, read_settings
+
+        return read_settings(self.path / FILE_NAME)
+
+    def ingest(
+        self,
+        *paths: StrPath,
+        tags: StrPath | None = None,
+        transcribe: bool = False,
+        device: str | None = None,
+        ray: str | None = None,
+    ) -> IngestReport:
+        """Add files and folders, with the subtitles and tags beside them. Unchanged videos cost no work."""
+        from lakeapp.jobs.ingest import ingest
+
+        return ingest(self, paths, tags=tags, transcribe=transcribe, device=device, ray=ray)
+
+    def train(self, stage: str | None = None, *, device: str | None = None, **settings: Any) -> pl.DataFrame:
+        """Run "em", "segments", or whatever the lake has data for. Returns the new rows of `runs`.
+
+        Keywords override that stage's settings for this run, as in `train("em", iterations=3, prior=False)`.
+        """
+        from lakeapp.jobs.train import train
+
+        return train(self, stage, device=device, overrides=settings)
+
+    def predict(self, source: Lake | StrPath | None = None, *, device: str | None = None) -> pl.DataFrame:
+        """Apply the classifiers of `source` (default: this lake) to this lake's videos. Returns the new runs."""
+        from lakeapp.jobs.predict import predict
+
+        return predict(self, source if isinstance(source, Lake) else Lake(source or self.path), device=device)
+
+    def sql(self, query: str, params: Params = None) -> pl.DataFrame:
+        """Run a query, with `?` or `$name` bound to `params`."""
+        from lakeapp.ask import run_sql
+
+        return run_sql(self.store, query, params)
+
+    def tracklets(self, label: str | None = None, *, iteration: int | None = None) -> pl.DataFrame:
+        """Named tracklets, best first, at the last iteration unless another is given."""
+        from lakeapp.ask import tracklets
+
+        return tracklets(self.store, label, iteration)
+
+    def info(self) -> pl.DataFrame:
+        """What the lake holds, and which results are out of date."""
+        from lakeapp.ask import info
+
+        return info(self.store)
+
+    def search(
+        self,
+        text: str | None = None,
+        *,
+        tracklet: int | None = None,
+        picture: StrPath | np.ndarray | None = None,
+        among: str = "tracklets",
+        where: str | None = None,
+        limit: int = 10,
+        sql: str | None = None,
+        device: str | None = None,
+    ) -> pl.DataFrame:
+        """The tracklets, frames or segments most like a text, a tracklet or a picture.
+
+        `where` is a SQL condition on the searched table. `sql` is a query over the table `hits`, to join them.
+        """
+        from lakeapp.search.search import search
+
+        return search(
+            self,
+            text,
+            tracklet=tracklet,
+            picture=picture,
+            among=among,
+            where=where,
+            limit=limit,
+            sql=sql,
+            device=device,
+        )
+
+    def correct(
+        self, verdict: str, *, track: int | None = None, cluster: int | None = None, label: str | None = None
+    ) -> int:
+        """Accept, reject or rename a track (or tracklet) or a whole cluster. Returns the correction's id."""
+        from lakeapp.corrections import correct
+
+        return correct(self, verdict, track=track, cluster=cluster, label=label)
+
+    def undo(self, correction_id: int | None = None) -> int:
+        """Take back a correction, by default the latest. Returns its id."""
+        from lakeapp.corrections import undo
+
+        return undo(self, correction_id)
+
+    def serve(self, port: int = 8000, *, host: str = "127.0.0.1", token: str | None = None) -> None:
+        """Serve the viewer and the query API until interrupted."""
+        from lakeapp.server.app import serve
+
+        serve(self, port=port, host=host, token=token)
+
+    def export(
+        self,
+        format: str,
+        folder: StrPath,
+        *,
+        labels: Sequence[str] = (),
+        min_score: float | None = None,
+        sql: str | None = None,
+        iteration: int | None = None,
+        predicted: bool = False,
+        val_share: float = 0.2,
+    ) -> pl.DataFrame:
+        """Write a training set as coco, yolo, mot, ytvis or davis. Returns its counts by split and label."""
+        from lakeapp.export.export import export
+        from lakeapp.export.selection import Selection
+
+        return export(self, format, Path(folder), Selection(labels, min_score, sql, iteration, predicted), val_share)
+
+    def dataset(
+        self,
+        sql: str | None = None,
+        *,
+        labels: Sequence[str] = (),
+        min_score: float | None = None,
+        iteration: int | None = None,
+        predicted: bool = False,
+        transforms: Callable[..., Any] | None = None,
+    ) -> Dataset[Any]:
+        """A torch `Dataset` of pictures and targets, as torchvision's detectors take them."""
+        from lakeapp.export.dataset import LakeDataset
+        from lakeapp.export.selection import Selection
+
+        return LakeDataset(self, Selection(labels, min_score, sql, iteration, predicted), transforms)
+
+    def render(
+        self,
+        file: StrPath,
+        *,
+        labels: Sequence[str] = (),
+        min_score: float | None = None,
+        sql: str | None = None,
+        iteration: int | None = None,
+        predicted: bool = False,
+    ) -> Path:
+        """Draw boxes and masks: a contact sheet if `file` names a picture, or an overlay video."""
+        from lakeapp.export.render import render
+        from lakeapp.export.selection import Selection
+
+        return render(self, Path(file), Selection(labels, min_score, sql, iteration, predicted))
+
+    def eval(self, truth: StrPath, *, predicted: bool = False, plots: StrPath | None = None) -> pl.DataFrame:
+        """Measure the results against ground truth, and store the figures in `metrics`."""
+        from lakeapp.evaluation.evaluate import evaluate
+
+        return evaluate(self, Path(truth), predicted=predicted, plots=Path(plots) if plots else None)
+
+    def remove(self, *videos: int | StrPath, runs: Sequence[int] = (), old_runs: bool = False) -> pl.DataFrame:
+        """Take videos (by id, name or path) or runs out of every table and index, and free their space."""
+        from lakeapp.care import remove
+
+        return remove(self, videos, runs=runs, old_runs=old_runs)
+
+    def check(self) -> pl.DataFrame:
+        """Verify every file against the catalog. Returns one row per fault, so no rows is good."""
+        from lakeapp.care import check
+
+        return check(self)
+
+    def compact(self) -> None:
+        """Pack small files together and delete those that nothing needs."""
+        from lakeapp.care import compact
+
+        compact(self)

@@ -1,0 +1,1 @@
+"""Nearest-neighbour search over a lake's vectors."""

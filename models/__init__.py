@@ -1,0 +1,1 @@
+"""Pretrained networks and the two learners: a DuckDB connection in, Arrow batches out."""

@@ -1,0 +1,1 @@
+"""Name objects from narration (Chen et al. 2017, section 6)."""

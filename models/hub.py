@@ -1,0 +1,29 @@
+"""Find a pretrained network's files, fetching them on first use."""
+
+import logging
+from pathlib import Path
+
+from lakeapp.models.errors import LakeError
+
+log = logging.getLogger(__name__)
+
+FILES = ["*.json", "*.safetensors", "*.txt", "*.model"]
+
+
+def model_folder(name: str) -> Path:
+    """The folder that holds a model, given a folder or a name on the Hugging Face hub."""
+    if (folder := Path(name).expanduser()).is_dir():
+        return folder
+    from huggingface_hub import snapshot_download, try_to_load_from_cache
+
+    try:
+        # Asking the hub on every run would cost a round trip, and could change a lake's model under it.
+        if isinstance(try_to_load_from_cache(name, "model.safetensors"), str):
+            return Path(snapshot_download(name, allow_patterns=FILES, local_files_only=True))
+        log.info("Fetching the model %s.", name)
+        return Path(snapshot_download(name, allow_patterns=FILES))
+    except Exception as error:  # The hub's client raises from several unrelated families.
+        raise LakeError(
+            f"Cannot fetch the model {name!r} ({str(error).strip().splitlines()[0]}). Check the name and the network, "
+            "or download it elsewhere and name its folder under [models] in the lake's lake.toml."
+        ) from error

@@ -1,0 +1,1 @@
+"""Turn tags into masks (Hartmann et al. 2012, section 4)."""

@@ -1,7 +1,11 @@
 """Find a pretrained network's files, fetching them on first use."""
 
+import hashlib
 import logging
+from functools import cache
 from pathlib import Path
+
+import platformdirs
 
 from lakeapp.models.errors import LakeError
 
@@ -27,3 +31,21 @@ def model_folder(name: str) -> Path:
             f"Cannot fetch the model {name!r} ({str(error).strip().splitlines()[0]}). Check the name and the network, "
             "or download it elsewhere and name its folder under [models] in the lake's lake.toml."
         ) from error
+
+
+@cache
+def model_version(name: str) -> str:
+    """A short digest of a model's weights, the same from the hub as from a folder."""
+    digest = hashlib.sha256()
+    for path in sorted(model_folder(name).glob("*.safetensors")):
+        size = path.stat().st_size
+        with path.open("rb") as file:
+            for part in range(16):  # Training changes every tensor, so samples tell weights apart.
+                file.seek(size * part // 16)
+                digest.update(file.read(1 << 16))
+    return digest.hexdigest()[:16]
+
+
+def cache_folder() -> Path:
+    """Where this user's converted models and language pipelines are kept."""
+    return platformdirs.user_cache_path("lakeapp", ensure_exists=True)

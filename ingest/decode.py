@@ -1,0 +1,150 @@
+"""One streaming decode of a video, into the windows that every picture stage works on."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import av
+import cv2
+import numpy as np
+
+from lakeapp.ingest.bars import content_box
+from lakeapp.ingest.container import open_container
+from lakeapp.ingest.display import Display, fit
+from lakeapp.ingest.sampling import END_MARGIN, choose_samples, step_deadline, window_length
+from lakeapp.ingest.settings import SamplingSettings
+from lakeapp.ingest.shots import mark_cuts
+from lakeapp.ingest.timeline import Shown, Timeline
+from lakeapp.ingest.window import Window
+
+SMALL_SIDE = 240
+
+
+@dataclass(frozen=True)
+class VideoFacts:
+    """What only a whole decode can tell."""
+
+    width: int
+    height: int
+    fps: float
+    frame_count: int
+    duration_s: float
+    status: str
+    origin_s: float  # the container's time of the first frame shown, which embedded subtitles count from
+    has_sound: bool
+
+
+class Decode:
+    """Iterate for a video's windows, in order. After the last, `facts` is known. Raises `UnreadableFile`."""
+
+    facts: VideoFacts
+
+    def __init__(self, path: str, settings: SamplingSettings) -> None:
+        self.path = str(path)
+        self.settings = settings
+        self.expected_s = 0.0  # the header's duration, for progress
+
+    def __iter__(self) -> Iterator[Window]:
+        with open_container(self.path) as container:
+            self.expected_s = (container.duration or 0) / av.time_base
+            timeline = Timeline(container)
+            cutter = None
+            for shown, cut in mark_cuts(timeline):
+                cutter = cutter or _Cutter(Display(timeline.stream, shown.frame), self.settings)
+                yield from cutter.add(shown, cut)
+            assert cutter is not None  # A timeline without frames has raised.
+            yield from cutter.end_shot(timeline.count, timeline.end_s)
+            self.facts = VideoFacts(
+                *cutter.display.size,
+                fps=round(timeline.count / timeline.end_s, 3),
+                frame_count=timeline.count,
+                duration_s=timeline.end_s,
+                status="partial" if timeline.damaged else "ok",
+                origin_s=timeline.origin_s,
+                has_sound=bool(container.streams.audio),
+            )
+
+
+def read_frames(path: str, numbers: Iterable[int]) -> Iterator[tuple[int, np.ndarray]]:
+    """These frames of a source in ascending order, as RGB at the video's size, numbered and corrected as at ingest."""
+    wanted = set(numbers)
+    with open_container(str(path)) as container:
+        timeline = Timeline(container)
+        display = None
+        for shown in timeline:
+            display = display or Display(timeline.stream, shown.frame)
+            if shown.number in wanted:
+                wanted.remove(shown.number)
+                yield shown.number, display.picture(shown.frame, display.size)
+            if not wanted:
+                return
+
+
+class _Cutter:
+    """Keeps a shot's steps until they make a window. Only then is it known which of them to convert at full size."""
+
+    def __init__(self, display: Display, settings: SamplingSettings) -> None:
+        self.display = display
+        self.stored = fit(display.size, min(settings.image_size, max(display.size)))
+        self.gap_s = 1 / settings.frames_per_second
+        self.shot = 0
+        self.steps: list[Shown] = []
+        self.candidate: Shown | None = None  # the latest frame since the last step
+        self.deadline_s = 0.0
+        self.sampled_s = (END_MARGIN - 1) * self.gap_s
+
+    def add(self, shown: Shown, cut: bool) -> Iterator[Window]:
+        if cut:
+            yield from self.end_shot(shown.number, shown.time_s)
+        if self.candidate and shown.time_s > self.deadline_s:
+            self._step(self.candidate)
+        if not self.steps or shown.time_s > self.deadline_s:
+            self._step(shown)
+        else:
+            self.candidate = shown
+        while len(self.steps) > 1 and (length := window_length(self._times_s(), self.steps[-1].time_s, False)):
+            yield self._window(length, self.steps[length].number, self.steps[length].time_s)
+
+    def end_shot(self, next_frame: int, end_s: float) -> Iterator[Window]:
+        self.candidate = None
+        while (length := window_length(self._times_s(), end_s, True)) < len(self.steps):
+            yield self._window(length, self.steps[length].number, self.steps[length].time_s)
+        yield self._window(length, next_frame, end_s)
+        self.shot += 1
+
+    def _times_s(self) -> list[float]:
+        return [step.time_s for step in self.steps]
+
+    def _step(self, shown: Shown) -> None:
+        self.steps.append(replace(shown, frame=self.display.hold(shown.frame, self.stored)))
+        self.candidate = None
+        self.deadline_s = step_deadline(self._times_s(), self.gap_s)
+
+    def _window(self, length: int, next_frame: int, end_s: float) -> Window:
+        times_s = np.array(self._times_s()[:length])
+        steps, self.steps = self.steps[:length], self.steps[length:]
+        samples = choose_samples(times_s, end_s, self.sampled_s, self.gap_s)
+        self.sampled_s = times_s[samples[-1]]
+        images = [self.display.picture(steps[sample].frame, self.stored) for sample in samples]
+        content = np.reshape(content_box(images), (2, 2)) / self.stored  # shares of the picture
+        x1, y1, x2, y2 = np.rint(content * self.display.size).astype(int).ravel().tolist()
+        return Window(
+            shot=self.shot,
+            start_frame=steps[0].number,
+            end_frame=next_frame - 1,
+            start_s=steps[0].time_s,
+            end_s=end_s,
+            size=self.display.size,
+            content_xyxy=(x1, y1, x2, y2),
+            frames=np.array([step.number for step in steps]),
+            times_s=times_s,
+            small=self._small(steps, content, fit((x2 - x1, y2 - y1), SMALL_SIDE)),
+            samples=samples,
+            images=images,
+        )
+
+    def _small(self, steps: list[Shown], content: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+        if (content == [[0, 0], [1, 1]]).all():
+            return np.stack([self.display.picture(step.frame, size) for step in steps])
+        x1, y1, x2, y2 = np.rint(content * self.stored).astype(int).ravel()
+        crops = (self.display.picture(step.frame, self.stored)[y1:y2, x1:x2] for step in steps)
+        return np.stack([cv2.resize(crop, size, interpolation=cv2.INTER_AREA) for crop in crops])

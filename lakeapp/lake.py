@@ -119,12 +119,22 @@ class Lake:
         )
 
     def correct(
-        self, verdict: str, *, track: int | None = None, cluster: int | None = None, label: str | None = None
+        self,
+        verdict: str,
+        *,
+        track: int | None = None,
+        cluster: int | None = None,
+        masks: str | None = None,
+        video: int | str | None = None,
+        frames: tuple[int, int] | None = None,
+        label: str | None = None,
     ) -> int:
-        """Accept, reject or rename a track (or tracklet) or a whole cluster. Returns the correction's id."""
+        """Accept, reject or rename a track, a whole cluster, or a video's masks of one label. Returns the id."""
         from lakeapp.corrections import correct
 
-        return correct(self, verdict, track=track, cluster=cluster, label=label)
+        return correct(
+            self, verdict, track=track, cluster=cluster, masks=masks, video=video, frames=frames, label=label
+        )
 
     def undo(self, correction_id: int | None = None) -> int:
         """Take back a correction, by default the latest. Returns its id."""

@@ -33,7 +33,8 @@ def write_int8(weights: Path, target: Path) -> None:
             dynamo=False,
             opset_version=20,
             input_names=["patches", "positions"],
-            dynamic_axes={"patches": {1: "patches"}, "positions": {0: "patches"}},
+            output_names=["summary", "tokens", "attention"],
+            dynamic_axes={"patches": {1: "n"}, "positions": {0: "n"}, "tokens": {1: "n"}, "attention": {2: "n"}},
         )
         logging.disable(logging.WARNING)  # The quantiser gives its general advice through the root logger.
         try:

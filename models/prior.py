@@ -24,6 +24,14 @@ RIVALS = SCENERY + PEOPLE
 OTHER_THING_LOGIT = -8.0  # The model gives a picture's own noun more than this, and an unrelated noun far less.
 SAME_MEANING = 0.93  # Prompts with this cosine are synonyms, and a word is no rival of its synonym.
 
+# The model finds a little "starvation" in every picture, so words are first placed between these two poles.
+THINGS = (
+    "animal", "mammal", "insect", "plant", "fruit", "dish", "vehicle", "machine", "tool", "instrument", "toy",
+    "garment", "piece of furniture", "tower", "mountain",
+)  # fmt: skip
+IDEAS = ("idea", "situation", "problem", "feeling", "event", "process", "activity", "moment", "reason", "effort")
+POLE_WORDS = 3  # A word is as near to a pole as it is to this many of the pole's nearest words.
+
 
 class Prior:
     """SigLIP 2 on the chosen device. Its vectors are float32 rows of length 1."""
@@ -63,7 +71,13 @@ class Prior:
         best = np.full((len(pictures), len(words)), OTHER_THING_LOGIT, np.float32)
         for rival_logits, against in zip(self.logits(pictures, rivals).T, competes.T, strict=True):
             np.maximum(best, rival_logits[:, None], out=best, where=against)
-        return self.logits(pictures, texts) - best
+        return self.logits(pictures, texts) - best + np.minimum(self.concreteness(words), 0)
+
+    def concreteness(self, words: Sequence[str]) -> np.ndarray:
+        """The log-odds that each word is a thing and not an idea, from the word alone."""
+        texts = self.embed_words(words)
+        thing, idea = (np.sort(texts @ self.embed_words(pole).T)[:, -POLE_WORDS:].mean(1) for pole in (THINGS, IDEAS))
+        return self._network.scale * (thing - idea)
 
     def chances(self, pictures: np.ndarray, words: Sequence[str]) -> np.ndarray:
         """`margins` as probabilities: (pictures, words)."""

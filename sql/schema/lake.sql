@@ -9,20 +9,23 @@ CREATE TABLE videos (
 -- One row per refused file.
 CREATE TABLE failures (path VARCHAR, reason VARCHAR);
 
--- One row per training or prediction run. `settings` and `models` are JSON.
+-- One row per finished run. `kind` is 'train' or 'predict', and `settings` and `models` are JSON. A run is `stale`
+-- once a video that it saw has been redone, because its rows then name ids that no longer exist.
 CREATE TABLE runs (
-    run_id BIGINT, parent_run_id BIGINT, learner VARCHAR, status VARCHAR, finished_at TIMESTAMP, seed BIGINT,
-    settings VARCHAR, models VARCHAR, video_ids BIGINT[]
+    run_id BIGINT, parent_run_id BIGINT, learner VARCHAR, kind VARCHAR, status VARCHAR, stale BOOLEAN,
+    finished_at TIMESTAMP, seed BIGINT, settings VARCHAR, models VARCHAR, video_ids BIGINT[]
 );
 
 -- One row per classifier of a run, in the safetensors format.
 CREATE TABLE classifiers (run_id BIGINT, name VARCHAR, weights BLOB);
 
--- One row per box that a user judged. A verdict on a track or a cluster has several rows with one `correction_id`.
--- `verdict` is 'accept', 'reject' or 'rename'. The box anchors it, so that it outlives ids.
+-- One row per box that a user judged. A verdict on a track, a cluster or masks (`kind`) has several rows with one
+-- `correction_id`. `verdict` is 'accept', 'reject' or 'rename'. The box, which stands for the frames from
+-- `start_frame` to `end_frame`, anchors it, so that it outlives ids. `old_label` is what the learner called it.
 CREATE TABLE corrections (
-    correction_id BIGINT, created_at TIMESTAMP, video_id BIGINT, frame INTEGER,
-    x1 FLOAT, y1 FLOAT, x2 FLOAT, y2 FLOAT, verdict VARCHAR, label VARCHAR
+    correction_id BIGINT, created_at TIMESTAMP, kind VARCHAR, video_id BIGINT, frame INTEGER,
+    start_frame INTEGER, end_frame INTEGER, x1 FLOAT, y1 FLOAT, x2 FLOAT, y2 FLOAT,
+    verdict VARCHAR, label VARCHAR, old_label VARCHAR
 );
 
 -- One row per figure that `lake eval` measured.

@@ -1,0 +1,138 @@
+"""Packs small files together, and rewrites those that hold hidden rows."""
+
+from __future__ import annotations
+
+import io
+import json
+import logging
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from lakeapp import sql
+from lakeapp.models.errors import LakeError
+from lakeapp.store import catalog
+from lakeapp.store.commit import AMONG
+from lakeapp.store.locks import locked
+from lakeapp.store.sweep import sweep
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from lakeapp.store.store import Store
+
+log = logging.getLogger(__name__)
+
+# A pack is sorted in memory, and is rewritten whole when one of its videos is removed.
+PACK_BYTES = 64 << 20
+# Files are packed when this many hold about as many videos, so a row is rewritten once for each such factor of growth.
+FAN_IN = 16
+
+
+class _File(NamedTuple):
+    file_id: int
+    path: str
+    table: str
+    run_id: int | None
+    videos: int
+    bytes: int
+    checksum: str
+    hidden_videos: list[int]
+
+
+def tidy(store: Store) -> None:
+    """The compaction that follows a commit. It gives way to another that is running, and never fails its caller."""
+    try:
+        with locked(store.lock("compaction"), wait=False) as free:
+            while free and (packs := _ripe_packs(_files(store))):
+                _rewrite(store, packs)
+        sweep(store, orphans=False)
+    except (LakeError, OSError) as error:
+        log.warning("Small files were left unpacked: %s", error)
+
+
+def compact(store: Store, *, small_files: bool = True) -> None:
+    """Rewrite every file with hidden rows and, with `small_files`, pack all that can be packed."""
+    store.require_writable()
+    with locked(store.lock("compaction")):
+        files = _files(store)
+        tables: dict[str, list[_File]] = defaultdict(list)
+        for file in files:
+            if small_files and _packable(file):
+                tables[file.table].append(file)
+        packs = [pack for group in tables.values() for pack in _split(group) if len(pack) > 1]
+        packed = {file.file_id for pack in packs for file in pack}
+        for pack in packs + [[file] for file in files if file.hidden_videos and file.file_id not in packed]:
+            _rewrite(store, [pack])
+            # At once, so that a nearly full disk needs room for only one pack.
+            sweep(store, grace_s=0, orphans=False)
+
+
+def _files(store: Store) -> list[_File]:
+    with catalog.transaction(store.path) as reading:
+        return [_File(*row, json.loads(hidden)) for *row, hidden in reading.execute(sql.query("store/files"))]  # type: ignore[call-arg]
+
+
+def _packable(file: _File) -> bool:
+    return file.run_id is None and file.videos > 0 and file.bytes < PACK_BYTES // 2
+
+
+def _ripe_packs(files: list[_File]) -> list[list[_File]]:
+    tiers: dict[tuple[str, int], list[_File]] = defaultdict(list)
+    for file in filter(_packable, files):
+        tiers[file.table, (file.videos.bit_length() - 1) // (FAN_IN.bit_length() - 1)].append(file)
+    packs = [pack for tier in tiers.values() if len(tier) >= FAN_IN for pack in _split(tier) if len(pack) > 1]
+    return packs or [[file] for file in files if len(file.hidden_videos) * 2 >= file.videos > 0]
+
+
+def _split(files: list[_File]) -> Iterator[list[_File]]:
+    pack: list[_File] = []
+    size = 0
+    for file in files:
+        if size + file.bytes > PACK_BYTES:
+            yield pack
+            pack, size = [], 0
+        pack.append(file)
+        size += file.bytes
+    yield pack
+
+
+def _rewrite(store: Store, packs: list[list[_File]]) -> None:
+    """Swap each list of files for one that has the same visible rows, in one commit."""
+    with store.snapshot() as snapshot, store.writer() as staging:
+        pinned = {file.path for files in snapshot.listing.files.values() for file in files}
+        packs = [pack for pack in packs if all(file.path in pinned for file in pack)]
+        written = [staging.write([(pack[0].table, _visible_rows(store, pack))]) for pack in packs]
+        with store.commit() as commit:
+            for pack, (packed,) in zip(packs, written, strict=True):
+                paths = json.dumps([file.path for file in pack])
+                # Another writer may have hidden parts, or retired whole files, since they were read.
+                shown = commit.column(
+                    f"SELECT video_id FROM files JOIN parts USING (file_id) WHERE path {AMONG} AND NOT hidden", paths
+                )
+                commit.retire(f"path {AMONG}", paths)
+                if shown:
+                    file_id = commit.add_file(packed, run_id=pack[0].run_id)
+                    hide = f"UPDATE parts SET hidden = 1 WHERE file_id = ? AND video_id NOT {AMONG}"
+                    commit.catalog.execute(hide, (file_id, json.dumps(shown)))
+
+
+def _visible_rows(store: Store, pack: list[_File]) -> pa.Table:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+    import pyarrow.parquet as pq
+
+    from lakeapp.store.staging import checksum, conform
+
+    parts = []
+    for file in pack:
+        with store.folder.read(file.path) as opened:
+            data = opened.read()
+        # Packing would give damaged rows a sound checksum.
+        if checksum(io.BytesIO(data)) != file.checksum:
+            raise LakeError(f"{file.path} in {store.folder.root} is damaged. Run `lake check`.")
+        rows = conform(file.table, pq.ParquetFile(pa.BufferReader(data)).read())
+        parts.append(rows.filter(pc.invert(pc.is_in(rows["video_id"], pa.array(file.hidden_videos, pa.int64())))))
+    rows = pa.concat_tables(parts)
+    # In order of video, so that a query for one video skips the other row groups.
+    return rows.sort_by("video_id") if len(pack) > 1 else rows

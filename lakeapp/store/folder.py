@@ -1,0 +1,53 @@
+"""Where the data files are kept. Paths inside it are relative, so a lake can be moved."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+
+class LocalFolder:
+    """A folder on a disk."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.root = str(path)
+
+    def read(self, name: str) -> IO[bytes]:
+        return (self.path / name).open("rb")
+
+    @contextmanager
+    def write(self, name: str) -> Iterator[IO[bytes]]:
+        """A new file, which is safely on the disk once the block ends."""
+        path = self.path / name
+        path.parent.mkdir(exist_ok=True)
+        with path.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        descriptor = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+    def replace(self, name: str, text: str) -> None:
+        """Give a small file new contents. Readers see the old or the new."""
+        draft = self.path / f"{name}.new"
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(self.path / name)
+
+    def delete(self, name: str) -> None:
+        (self.path / name).unlink(missing_ok=True)
+
+    def names(self, folder: str) -> list[str]:
+        return [f"{folder}/{path.name}" for path in (self.path / folder).glob("*")]
+
+    def attach(self, db: DuckDBPyConnection) -> None:
+        """DuckDB reads local files by itself."""

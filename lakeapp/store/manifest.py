@@ -1,0 +1,40 @@
+"""The two files by which plain DuckDB and polars read the lake."""
+
+import json
+from typing import Any
+
+from lakeapp.store import schema
+from lakeapp.store.catalog import FORMAT_VERSION
+from lakeapp.store.folder import LocalFolder
+from lakeapp.store.views import Listing, all_views, table_views
+
+MANIFEST = "manifest.json"
+VIEWS = "views.sql"
+
+
+def publish(folder: LocalFolder, listing: Listing) -> None:
+    tables = {
+        view.removeprefix("main."): {
+            "columns": schema.tables()[view.split(".")[1]],
+            "files": [{"path": file.path, "hidden_video_ids": file.hidden_videos} for file in listing.files_of(view)],
+        }
+        for view in table_views()
+    }
+    header = "-- The lake's views. Paths are relative: first SET file_search_path to the folder of this file.\n"
+    folder.replace(VIEWS, header + listing.statements("", all_views()))
+    about = {"format": FORMAT_VERSION, "generation": listing.generation, "commit_id": listing.commit_id}
+    folder.replace(MANIFEST, json.dumps(about | {"tables": tables}))
+
+
+def refresh(folder: LocalFolder, listing: Listing) -> None:
+    """Publish, unless the manifest is up to date."""
+    if published(folder).get("commit_id") != listing.commit_id:
+        publish(folder, listing)
+
+
+def published(folder: LocalFolder) -> dict[str, Any]:
+    try:
+        with folder.read(MANIFEST) as file:
+            return json.load(file)
+    except (FileNotFoundError, ValueError):
+        return {}

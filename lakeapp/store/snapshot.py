@@ -1,0 +1,109 @@
+"""A view of the lake that no commit, compaction or removal disturbs."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import duckdb
+
+from lakeapp.models.errors import LakeError
+from lakeapp.store import catalog
+from lakeapp.store.locks import locked
+from lakeapp.store.records import DATA_FILE, DataFile, Run
+from lakeapp.store.views import Listing, all_views, views_for
+
+if TYPE_CHECKING:
+    from lakeapp.store.store import Store
+
+
+class Snapshot:
+    """Made by `Store.snapshot()`. Its files, connections and indexes last until that block ends."""
+
+    def __init__(self, store: Store, stack: ExitStack) -> None:
+        self.store = store
+        self._stack = stack
+        with catalog.transaction(store.path) as reading:
+            self.listing = Listing(reading)
+            # Nothing can commit while we read, so no sweep comes between listing the files and pinning them.
+            # Only a read-only copy that lost its lock files cannot be pinned, and nobody deletes from that.
+            with suppress(OSError):
+                stack.enter_context(locked(store.lock(f"reader-{self.listing.generation}"), shared=True))
+
+    @cached_property
+    def db(self) -> duckdb.DuckDBPyConnection:
+        """A connection with every view."""
+        return self.connect()
+
+    def connect(self, query: str | None = None) -> duckdb.DuckDBPyConnection:
+        """A new connection with every view, or with only those that `query` names, which is quicker."""
+        config = {
+            "autoinstall_known_extensions": False,
+            # DuckDB makes the folder only if it must spill, by default in the working directory.
+            "temp_directory": f"{tempfile.gettempdir()}/lake-{os.urandom(8).hex()}",
+            "python_enable_replacements": query is None,
+        }
+        db = self._stack.enter_context(duckdb.connect(config=config))  # type: ignore[arg-type]
+        db.execute("SET enable_progress_bar = false")
+        self.store.folder.attach(db)
+        views = all_views() if query is None else views_for(query)
+        db.execute(self.listing.statements(f"{self.store.folder.root}/", views))
+        return db
+
+    @property
+    def paths(self) -> list[str]:
+        """Every file that the views read, for DuckDB's `allowed_paths`."""
+        return [f"{self.store.folder.root}/{file.path}" for files in self.listing.files.values() for file in files]
+
+    def run(self, learner: str, *, predicted: bool = False) -> Run | None:
+        """The run that the learner's tables show, if there is one."""
+        runs = self.listing.runs_of("predicted" if predicted else "main")
+        return next((run for run in runs if run.learner == learner), None)
+
+    def stale_runs(self, query: str) -> list[Run]:
+        """The stale runs whose rows a query, or a table's name, may read."""
+        tables = [view for view in views_for(query) if not view.startswith("history.")]
+        read = {file.run_id for view in tables for file in self.listing.files_of(view)}
+        return [run for run in self.listing.runs if run.stale and run.run_id in read]
+
+    def index(self, name: str, table: str, build: Callable[[Path], object]) -> Path:
+        """A file derived from one table, which `build(path)` writes if need be. It is kept until the table changes."""
+        from lakeapp.store.staging import checksum
+
+        store = self.store
+        if name in self.listing.indexes and (path := store.path / self.listing.indexes[name]).exists():
+            return path
+        if not store.writable:
+            path = Path(self._stack.enter_context(tempfile.TemporaryDirectory())) / "index"
+            build(path)
+            return path
+        staging = self._stack.enter_context(store.staging())
+        relative = staging.new_name("indexes", table, "index")
+        path = store.path / relative
+        path.parent.mkdir(exist_ok=True)
+        build(path)
+        with path.open("rb") as file:
+            os.fsync(file.fileno())
+            built = DataFile(relative, table, 0, path.stat().st_size, checksum(file), {})
+        with store.commit() as commit:
+            commit.add_index(name, built, self.listing.versions.get(table, 0))
+        return path
+
+
+@contextmanager
+def damage_explained(store: Store) -> Iterator[None]:
+    """Turn DuckDB's complaint about one of the lake's own files into a message that says what to do."""
+    try:
+        yield
+    except duckdb.Error as error:
+        if found := re.search(DATA_FILE, str(error)):
+            raise LakeError(
+                f"Cannot read {found[0]} in {store.folder.root}. Run `lake check` to see what is damaged."
+            ) from error
+        raise

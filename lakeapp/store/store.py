@@ -1,0 +1,324 @@
+"""The lake's storage: all that the rest of the application needs to read it and to add to it."""
+
+from __future__ import annotations
+
+import json
+import logging
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lakeapp.models.errors import LakeError
+from lakeapp.store import catalog, schema
+from lakeapp.store.folder import LocalFolder
+from lakeapp.store.locks import locked
+from lakeapp.store.records import DataFile, Known, KnownVideo, Published, Source, Video, printable
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from lakeapp.store.commit import Commit
+    from lakeapp.store.snapshot import Snapshot
+    from lakeapp.store.staging import Staging
+
+log = logging.getLogger(__name__)
+
+
+class Store:
+    """Holds nothing open, so any number of threads and processes may use one lake at once."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with catalog.transaction(path) as reading:
+            (self.data_url,) = reading.execute("SELECT data_url FROM lake").fetchone()
+        self.folder = LocalFolder(path)
+
+    @classmethod
+    def exists(cls, path: Path) -> bool:
+        return (path / catalog.FILE_NAME).is_file()
+
+    @classmethod
+    def open(cls, path: Path) -> Store:
+        if not cls.exists(path):
+            raise LakeError(
+                f"There is no lake in {path}. Make one with `lake ingest VIDEOS`, or name another with --lake."
+            )
+        return cls(path.absolute())
+
+    @classmethod
+    def create(cls, path: Path, settings_toml: str | None = None, data_url: str | None = None) -> Store:
+        """Open the lake for writing, and make it if need be. A new one gets `settings_toml`, unless it has its own."""
+        if not cls.exists(path):
+            from lakeapp.store.creation import create
+
+            create(path.absolute(), settings_toml, data_url)
+        store = cls.open(path)
+        store.require_writable()
+        return store
+
+    @property
+    def writable(self) -> bool:
+        return os.access(self.path, os.W_OK) and os.access(self.path / catalog.FILE_NAME, os.W_OK)
+
+    def require_writable(self) -> None:
+        if not self.writable:
+            raise catalog.read_only(self.path)
+        (self.path / "locks").mkdir(exist_ok=True)
+
+    def folder_of(self, path: str) -> LocalFolder:
+        """Indexes stay on this machine wherever the data is, as they are mapped into memory."""
+        return LocalFolder(self.path) if path.startswith("indexes/") else self.folder
+
+    def lock(self, name: str) -> Path:
+        return self.path / "locks" / name
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Snapshot]:
+        """The lake as it is now. `snapshot.db` is a DuckDB connection with every view."""
+        from lakeapp.store.snapshot import Snapshot, damage_explained
+
+        with damage_explained(self), ExitStack() as stack:
+            yield Snapshot(self, stack)
+
+    def versions(self) -> dict[str, int]:
+        """For each table that ever had rows, a number that grows whenever they change."""
+        with catalog.transaction(self.path) as reading:
+            return dict(reading.execute("SELECT table_name, generation FROM versions"))
+
+    def backbone(self) -> str | None:
+        """The model that made the lake's vectors, by ingest's `backbone` note. Those of two cannot be compared."""
+        with catalog.transaction(self.path) as reading:
+            noted = "SELECT DISTINCT json_extract(notes, '$.backbone') AS name FROM contents WHERE name IS NOT NULL"
+            names = sorted(name for (name,) in reading.execute(noted))
+        if len(names) > 1:
+            raise LakeError(
+                f"The lake holds vectors of {' and '.join(names)}, which cannot be compared. "
+                "Run `lake ingest` on all its videos again, or `lake remove` those that are gone."
+            )
+        return names[0] if names else None
+
+    def known(self) -> Known:
+        """Every video, source file and failure, in one read."""
+        with catalog.transaction(self.path) as reading:
+            fingerprints: dict[int, dict[str, str]] = defaultdict(dict)
+            for video_id, stage, value in reading.execute(
+                "SELECT video_id, stage, fingerprint FROM stages WHERE NOT damaged"
+            ):
+                fingerprints[video_id][stage] = value
+            videos = {
+                video[0]: KnownVideo(Video(*video), path, fingerprints[video[0]], json.loads(notes))
+                for path, notes, *video in reading.execute(
+                    f"SELECT path, notes, {', '.join(Video._fields)} FROM contents JOIN videos USING (video_id)"
+                )
+            }
+            sources = {
+                (path := os.fsdecode(raw)): (Source(path, size, mtime_ns), video_id)
+                for raw, size, mtime_ns, video_id in reading.execute("SELECT * FROM sources")
+            }
+            return Known(videos, sources, dict(reading.execute("SELECT path, reason FROM failures")))
+
+    @contextmanager
+    def staging(self) -> Iterator[Staging]:
+        """A writer of new files. When the block ends, those that were not published are deleted."""
+        from lakeapp.store.sweep import sweep
+
+        sweep(self)
+        try:
+            with self.writer() as staging:
+                yield staging
+        finally:
+            sweep(self)
+
+    @contextmanager
+    def writer(self) -> Iterator[Staging]:
+        """A writer of new files, which leaves those that were not published to the next sweep."""
+        from lakeapp.store.staging import Staging
+
+        self.require_writable()
+        token = os.urandom(6).hex()
+        with catalog.explained(self.path), locked(self.lock(f"writer-{token}")):
+            yield Staging(self.path, self.folder, token)
+
+    @contextmanager
+    def commit(self) -> Iterator[Commit]:
+        """One transaction. Writers take turns, and each leaves the manifest up to date."""
+        from lakeapp.store import manifest
+        from lakeapp.store.commit import Commit
+        from lakeapp.store.views import Listing
+
+        self.require_writable()
+        with (
+            catalog.explained(self.path),
+            locked(self.lock("commit")),
+            catalog.transaction(self.path, write=True) as writing,
+        ):
+            commit = Commit(writing)
+            yield commit
+            if not (writing.total_changes or commit.edited or commit.edited_videos):
+                return
+            with ExitStack() as stack:
+                if commit.edited or commit.edited_videos:
+                    staging = stack.enter_context(self.writer())
+                    stack.callback(self.lock(f"writer-{staging.token}").unlink)
+                    commit.mirror(staging)
+                writing.execute("UPDATE lake SET generation = generation + 1, commit_id = ?", [os.urandom(8).hex()])
+                # Readers who may not write to the lake cannot make this lock themselves.
+                self.lock(f"reader-{commit.generation}").touch()
+                writing.commit()
+            manifest.publish(self.folder, Listing(writing))
+
+    def publish_video(
+        self,
+        video: Video,
+        source: Source,
+        fingerprints: Mapping[str, str],
+        files: Sequence[DataFile],
+        *,
+        notes: Mapping[str, Any] | None = None,
+        moved: bool = False,
+        replaces: int | None = None,
+    ) -> Published:
+        """Publish the stages in `fingerprints` together, from `files`, and leave the video's other stages alone.
+
+        `notes` are merged into those that `known` returns. `moved` makes `source` the path that `videos` shows.
+        `replaces` is a partial download of this video, which goes in the same commit and hands on its corrections.
+        """
+        from lakeapp.store.compaction import tidy
+
+        if stray := {file.table for file in files} - {table for name in fingerprints for table in schema.STAGES[name]}:
+            raise ValueError(f"{sorted(stray)} belong to none of the stages {sorted(fingerprints)}")
+        with self.commit() as commit:
+            if "pictures" not in fingerprints and not commit.has_video(video.video_id):
+                raise LakeError(f"{printable(source.path)} was removed from the lake meanwhile. Ingest it again.")
+            commit.set_video(video)
+            if replaces is not None and replaces != video.video_id:
+                hand_on = "UPDATE corrections SET video_id = ? WHERE video_id = ?"
+                commit.edit("corrections", hand_on, video.video_id, replaces)
+                commit.remove_videos([replaces])
+            commit.set_source(video.video_id, source, moved=moved)
+            commit.set_notes(video.video_id, notes or {})
+            stages = [
+                name for name in fingerprints if commit.set_stage(video.video_id, name, fingerprints[name], files)
+            ]
+            stale = commit.mark_stale_runs()
+        if stale:
+            log.warning(
+                "Redoing %s made run %s stale. Run `lake train` to learn from the new rows.",
+                printable(source.path),
+                ", ".join(map(str, stale)),
+            )
+        tidy(self)
+        return Published(stages, stale)
+
+    def publish_sources(self, sightings: Iterable[tuple[int, Source, bool]]) -> None:
+        """Note touched, copied and moved files of known videos. Each is `(video_id, source, moved)`."""
+        with self.commit() as commit:
+            for video_id, source, moved in sightings:
+                if commit.has_video(video_id):
+                    commit.set_source(video_id, source, moved=moved)
+
+    def publish_failures(self, reasons: Mapping[str, str | None]) -> None:
+        """Note why each path was refused. A reason of None, or publishing the path, clears its row."""
+        with self.commit() as commit:
+            for path, reason in reasons.items():
+                row = {"path": printable(path), "reason": reason and printable(reason)}
+                if reason is None:
+                    commit.edit("failures", "DELETE FROM failures WHERE path = ?", row["path"])
+                elif commit.value("SELECT reason FROM failures WHERE path = ?", row["path"]) != row["reason"]:
+                    commit.insert("failures", [row])
+
+    def publish_run(
+        self,
+        snapshot: Snapshot,
+        learner: str,
+        batches: Iterable[tuple[str, pa.Table]],
+        *,
+        settings: Mapping[str, Any],
+        models: Mapping[str, Any],
+        seed: int | None = None,
+        parent_run_id: int | None = None,
+        predicted: bool = False,
+    ) -> int:
+        """Stream what a learner makes of `snapshot` into files, and publish it as one run. Returns the run's id."""
+        with self.staging() as staging, self._next_run_id() as run_id:
+            files = staging.write(batches, run_id=run_id)
+            with self.commit() as commit:
+                generation = snapshot.listing.generation
+                seen = commit.column("SELECT video_id FROM contents WHERE generation <= ? ORDER BY 1", generation)
+                run = {
+                    "run_id": run_id,
+                    "parent_run_id": parent_run_id,
+                    "learner": learner,
+                    "kind": "predict" if predicted else "train",
+                    "status": "finished",
+                    "stale": False,
+                    "finished_at": _now(),
+                    "seed": seed,
+                    "settings": json.dumps(settings),
+                    "models": json.dumps(models),
+                    "video_ids": json.dumps(seen),
+                }
+                commit.add_run(run, files, generation)
+                # A video may have been removed or redone while the learner worked.
+                commit.hide(
+                    {video for file in files for video in file.rows_by_video} - set(seen), schema.result_tables()
+                )
+                if commit.mark_stale_runs():
+                    log.warning("Videos were redone while run %d worked, so it is stale. Run it again.", run_id)
+        return run_id
+
+    @contextmanager
+    def _next_run_id(self) -> Iterator[int]:
+        """Hold the lowest id that is neither used nor being worked under, so that a killed run leaves no gap."""
+        run_id = 0
+        while True:
+            run_id = max(run_id, self._last_run_id()) + 1
+            with locked(self.lock(f"run-{run_id}"), wait=False) as free:
+                if free and run_id > self._last_run_id():
+                    yield run_id
+                    return
+
+    def _last_run_id(self) -> int:
+        with catalog.transaction(self.path) as reading:
+            return reading.execute("SELECT last_run_id FROM lake").fetchone()[0]
+
+    def add_correction(self, rows: pa.Table) -> int:
+        """Store the boxes of one verdict, under a new `correction_id` and the present time. Returns the id."""
+        from lakeapp.store.staging import conform
+        from lakeapp.store.sweep import sweep
+
+        boxes = conform("corrections", rows).to_pylist()
+        with self.commit() as commit:
+            if not all(commit.has_video(video_id) for video_id in {box["video_id"] for box in boxes}):
+                raise LakeError("That video is no longer in the lake.")
+            number = commit.value(
+                "UPDATE lake SET last_correction_id = last_correction_id + 1 RETURNING last_correction_id"
+            )
+            stamp = {"correction_id": number, "created_at": _now()}
+            commit.insert("corrections", (box | stamp for box in boxes))
+        sweep(self, orphans=False)
+        return number
+
+    def remove_correction(self, correction_id: int) -> bool:
+        """Delete a correction. Returns whether there was one."""
+        with self.commit() as commit:
+            return bool(commit.edit("corrections", "DELETE FROM corrections WHERE correction_id = ?", correction_id))
+
+    def publish_metrics(self, rows: pa.Table) -> None:
+        """Replace the figures of each run that has some among `rows`. Figures of no run have a null `run_id`."""
+        by_run: dict[int | None, list[int]] = defaultdict(list)
+        for number, run_id in enumerate(rows["run_id"].to_pylist()):
+            by_run[run_id].append(number)
+        with self.staging() as staging, self.commit() as commit:
+            for run_id, numbers in by_run.items():
+                if run_id is None or commit.value("SELECT 1 FROM runs WHERE run_id = ?", run_id):
+                    commit.retire("table_name = 'metrics' AND run_id IS ?", run_id)
+                    commit.add_rows(staging.write([("metrics", rows.take(numbers))]), run_id)
+
+
+def _now() -> str:
+    return datetime.now(UTC).replace(tzinfo=None).isoformat()

@@ -1,0 +1,142 @@
+"""One state of the lake as lists of files, and as the SQL that makes views of them."""
+
+import glob
+import re
+import sqlite3
+from collections import defaultdict
+from functools import cache
+from typing import NamedTuple
+
+from lakeapp import sql
+from lakeapp.store import schema
+from lakeapp.store.records import Run
+
+SCHEMAS = ("main", "history", "predicted")
+# Views over the results, made once in each schema.
+RESULT_VIEWS = ("last_iterations", "tracks")
+
+
+class ListedFile(NamedTuple):
+    path: str
+    run_id: int | None
+    rows: int  # those that are not hidden
+    bytes: int
+    hidden_videos: tuple[int, ...]
+
+
+class Listing:
+    """The committed files and runs, read in one transaction."""
+
+    def __init__(self, catalog: sqlite3.Connection) -> None:
+        self.generation, self.commit_id = catalog.execute("SELECT generation, commit_id FROM lake").fetchone()
+        self.versions: dict[str, int] = dict(catalog.execute("SELECT table_name, generation FROM versions"))
+        runs = catalog.execute("SELECT run_id, parent_run_id, learner, kind, stale FROM runs ORDER BY 1").fetchall()
+        newest = {(learner, kind): run_id for run_id, _, learner, kind, _ in runs}
+        self.runs = [
+            Run(run_id, parent, learner, kind, bool(stale), newest[learner, kind] == run_id)
+            for run_id, parent, learner, kind, stale in runs
+        ]
+        hidden: dict[int, dict[int, int]] = defaultdict(dict)
+        for file_id, video_id, rows in catalog.execute("SELECT file_id, video_id, rows FROM parts WHERE hidden"):
+            hidden[file_id][video_id] = rows
+        self.indexes: dict[str, str] = {}
+        self.files: dict[str, list[ListedFile]] = defaultdict(list)
+        for file_id, path, table, index, run_id, rows, size in catalog.execute(
+            "SELECT file_id, path, table_name, index_name, run_id, rows, bytes FROM files ORDER BY file_id"
+        ):
+            if index:
+                self.indexes[index] = path
+            else:
+                gone = hidden[file_id]
+                self.files[table].append(ListedFile(path, run_id, rows - sum(gone.values()), size, tuple(gone)))
+
+    def runs_of(self, schema_name: str) -> list[Run]:
+        """The runs that a schema's result tables show."""
+        kind = "train" if schema_name == "main" else "predict"
+        return [run for run in self.runs if schema_name == "history" or (run.newest and run.kind == kind)]
+
+    def files_of(self, view: str) -> list[ListedFile]:
+        """The files behind a table's view, such as `main.labels`."""
+        schema_name, table = view.split(".")
+        shown = {run.run_id for run in self.runs_of(schema_name)}
+        return [
+            file
+            for file in self.files[table]
+            if file.run_id in shown or (file.run_id is None and schema_name != "predicted")
+        ]
+
+    def statements(self, prefix: str, views: list[str]) -> str:
+        """The SQL that makes these views, over files whose paths start with `prefix`."""
+        derived = _derived_views()
+        made = [f"CREATE SCHEMA IF NOT EXISTS {name};" for name in SCHEMAS[1:]]
+        made.append(sql.query("store/macros").replace("CREATE MACRO", "CREATE OR REPLACE MACRO"))
+        for view in views:
+            body = derived.get(view) or _scan(view.split(".")[1], self.files_of(view), prefix)
+            made.append(f"CREATE OR REPLACE VIEW {view} AS\n{body};")
+        return "\n".join(made) + "\n"
+
+
+def table_views() -> list[str]:
+    """The views that read files."""
+    results = [f"{name}.{table}" for name in SCHEMAS[1:] for table in schema.result_tables()]
+    return [f"main.{table}" for table in schema.tables()] + results
+
+
+def all_views() -> list[str]:
+    return views_for(" ".join([*table_views(), *_derived_views()]))
+
+
+def views_for(text: str) -> list[str]:
+    """The views that some SQL may name, each after those that it is made from. Each costs time to make."""
+    derived = _derived_views()
+    known = {*table_views(), *derived}
+    order: dict[str, None] = {}
+
+    def visit(text: str, visiting: tuple[str, ...]) -> None:
+        words = re.findall(r"\w+", text.lower())
+        for before, word in zip(["", *words], words, strict=False):
+            view = f"{before}.{word}" if before in SCHEMAS and f"{before}.{word}" in known else f"main.{word}"
+            if view in known and view not in order and view not in visiting:
+                visit(derived.get(view, ""), (*visiting, view))
+                order[view] = None
+
+    visit(text, ())
+    return list(order)
+
+
+@cache
+def _derived_views() -> dict[str, str]:
+    """The query behind each view that is made from other views."""
+    bodies = {
+        f"{name}.{view}": schema.without_comments(sql.query(f"store/{view}")).format(schema=name).strip()
+        for name in SCHEMAS
+        for view in RESULT_VIEWS
+    }
+    for path in schema.sql_files("views"):
+        text = schema.without_comments(sql.query(f"views/{path.stem}"))
+        for view, body in re.findall(r"CREATE VIEW ([\w.]+) AS\s(.*?)(?:;|\Z)", text, re.DOTALL):
+            bodies[view if "." in view else f"main.{view}"] = body.strip()
+    return bodies
+
+
+def _scan(table: str, files: list[ListedFile], prefix: str) -> str:
+    columns = schema.tables()[table]
+    if not files:
+        return "SELECT " + ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in columns.items()) + " WHERE false"
+    # Without `schema`, DuckDB drops the columns that the first file lacks.
+    types = ", ".join(
+        f"'{name}': {{name: '{name}', type: '{kind}', default_value: NULL}}" for name, kind in columns.items()
+    )
+    groups: dict[tuple[int, ...], list[str]] = defaultdict(list)
+    for file in files:
+        groups[file.hidden_videos].append(literal(glob.escape(prefix + file.path)))
+    return "\nUNION ALL ".join(
+        f"SELECT * FROM read_parquet([{', '.join(paths)}], hive_partitioning = false, schema = MAP {{{types}}})"
+        + (f" WHERE video_id NOT IN ({', '.join(map(str, hidden))})" if hidden else "")
+        for hidden, paths in groups.items()
+    )
+
+
+def literal(text: str) -> str:
+    """Text as a SQL constant, for statements that take no parameters."""
+    return "'" + text.replace("'", "''") + "'"

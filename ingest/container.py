@@ -5,7 +5,6 @@ from contextlib import contextmanager
 
 import av
 from av.container import InputContainer
-from av.format import Flags
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
@@ -62,11 +61,6 @@ def main_stream(container: InputContainer) -> VideoStream:
 def require_sane_size(width: int, height: int) -> None:
     if width * height > MOST_PIXELS:
         raise UnreadableFile(f"its picture of {width}x{height} pixels is larger than 16K; scale it down first")
-
-
-def clock_may_jump(container: InputContainer) -> bool:
-    """Broadcast and disc formats restart their clock where recordings were joined."""
-    return bool(container.format.flags & Flags.ts_discont.value)
 
 
 def _why_unreadable(head: bytes) -> str:

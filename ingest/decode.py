@@ -46,18 +46,19 @@ class Decode:
     def __iter__(self) -> Iterator[Window]:
         with open_container(self.path) as container:
             self.expected_s = (container.duration or 0) / av.time_base
-            timeline = Timeline(container)
+            timeline = Timeline(container, hurry=self.path)
             cutter = None
             for shown, cut in mark_cuts(timeline):
                 cutter = cutter or _Cutter(Display(timeline.stream, shown.frame), self.settings)
                 yield from cutter.add(shown, cut)
             assert cutter is not None  # A timeline without frames has raised.
-            yield from cutter.end_shot(timeline.count, timeline.end_s)
+            duration_s = round(timeline.clock.end_s, 6)
+            yield from cutter.end_shot(timeline.count, duration_s)
             self.facts = VideoFacts(
                 *cutter.display.size,
-                fps=round(timeline.count / timeline.end_s, 3),
+                fps=round(timeline.count / duration_s, 3),
                 frame_count=timeline.count,
-                duration_s=timeline.end_s,
+                duration_s=duration_s,
                 status="partial" if timeline.damaged else "ok",
                 origin_s=timeline.origin_s,
                 has_sound=bool(container.streams.audio),

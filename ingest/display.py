@@ -58,9 +58,8 @@ class Display:
 
     def _scale(self, frame: av.VideoFrame, size: Size, pixel_format: str) -> av.VideoFrame:
         matrix = self._usual_matrix if frame.colorspace == UNSPECIFIED else None
-        return self._scalers[pixel_format, size].reformat(
-            frame, *size, pixel_format, src_colorspace=matrix, dst_colorspace=matrix, threads=1
-        )
+        method = "AREA" if size[0] < frame.width else "BILINEAR"
+        return self._scalers[pixel_format, size].reformat(frame, *size, pixel_format, matrix, matrix, method, threads=1)
 
 
 def _orientation(frame: av.VideoFrame) -> tuple[bool, int, int]:

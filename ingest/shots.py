@@ -5,7 +5,7 @@ A cut is a change that stands out from its neighbours, that neither motion nor e
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import av
 import cv2
@@ -18,7 +18,7 @@ REACH = 4  # frames on each side that a change is compared with; a flash is over
 LEAST_CHANGE = 3.0  # grey levels, on average over the thumbnail
 STANDS_OUT = 1.25  # times the neighbouring changes; enough to deserve the dearer tests
 UNEXPLAINED = 0.12  # the least of `_mismatch` across a cut
-STANDS_OUT_UNEXPLAINED = 2.0  # times the neighbouring mismatches
+STANDS_OUT_UNEXPLAINED = 1.6  # times the neighbouring mismatches
 FLAT = 6.0  # grey levels; less contrast than this is mostly noise
 
 
@@ -34,18 +34,27 @@ def mark_cuts(frames: Iterable[Shown]) -> Iterator[tuple[Shown, bool]]:
     before: deque[_Seen] = deque(maxlen=REACH + 1)
     ahead: deque[_Seen] = deque()
 
+    def see(shown: Shown, previous: deque[_Seen]) -> None:
+        small = thumbnail(shown.frame)
+        change = cv2.norm(small, previous[-1].thumbnail, cv2.NORM_L1) / small.size if previous else 0.0
+        ahead.append(_Seen(shown, small, change))
+
     def decide() -> tuple[Shown, bool]:
-        cut = bool(before) and _is_cut(list(before), list(ahead))
+        cut = bool(before) and _is_cut(list(before), list(ahead)[: REACH + 1])
+        if cut and (skipped := ahead[0].shown.skipped):  # The cut may lie before any of the skipped frames.
+            first, *rest = (seen.shown for seen in ahead)
+            ahead.clear()
+            for shown in (*skipped(), replace(first, skipped=None), *rest):
+                see(shown, ahead or before)
+            return decide()
         if cut:
             before.clear()
         before.append(ahead.popleft())
         return before[-1].shown, cut
 
     for shown in frames:
-        small = thumbnail(shown.frame)
-        change = cv2.norm(small, ahead[-1].thumbnail, cv2.NORM_L1) / small.size if ahead else 0.0
-        ahead.append(_Seen(shown, small, change))
-        if len(ahead) > REACH:
+        see(shown, ahead)
+        while len(ahead) > REACH:
             yield decide()
     while ahead:
         yield decide()

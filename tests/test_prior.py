@@ -19,9 +19,9 @@ def prior():
 
 def test_a_picture_is_its_own_word_and_scenery_is_no_word(prior):
     grass = np.dstack([data.grass()] * 3)
-    pictures = prior.embed_pictures([data.chelsea(), data.coffee(), data.rocket(), grass])
-    chances = prior.chances(pictures, ["cat", "cup", "rocket", "grass", "starvation"])
-    assert (chances > 0.5).tolist() == np.eye(4, 5, dtype=bool).tolist()
+    pictures = prior.embed_pictures([data.chelsea(), data.coffee(), data.rocket(), data.astronaut(), grass])
+    chances = prior.chances(pictures, ["cat", "cup", "rocket", "astronaut", "starvation"])
+    assert (chances > 0.5).tolist() == np.diag([True, True, True, True, False]).tolist()
 
 
 def test_vectors_have_length_one_and_none_is_fine(prior):

@@ -1,0 +1,54 @@
+"""What training and prediction share: the learners, and the record of a run."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from importlib import import_module
+from types import ModuleType
+
+import polars as pl
+import pyarrow as pa
+
+from lakeapp.models.errors import LakeError
+from lakeapp.models.hub import model_version
+from lakeapp.models.settings import ModelSettings
+from lakeapp.sql import query
+from lakeapp.store.store import Store
+
+# In the order in which they run: the segment learner draws masks for the EM's tracks.
+LEARNERS = ("em", "segments")
+
+Batch = tuple[str, pa.Table]
+
+
+def learner_module(learner: str) -> ModuleType:
+    """The module with the learner's `train` and `predict`. It loads torch, so ask only once there is work."""
+    return import_module(f"lakeapp.models.{learner}.learn")
+
+
+def lake_backbone(store: Store) -> str | None:
+    """The version of the backbone that made the lake's vectors. Those of two backbones cannot be compared."""
+    videos = {known.notes.get("backbone"): known.path for known in store.known().videos.values()}
+    if len(videos) > 1:
+        first, second, *_ = videos.values()
+        raise LakeError(
+            f"{first} and {second} were ingested with different backbones, whose vectors cannot be compared. "
+            "Ingest every video again with one backbone, or take some out with `lake remove`."
+        )
+    return next(iter(videos), None)
+
+
+def noting_models(
+    batches: Iterable[Batch], settings: object, models: ModelSettings, versions: dict[str, str | None]
+) -> Iterator[Batch]:
+    """Pass a learner's rows on, then add to `versions` the networks that its settings call for.
+
+    Only afterwards, so that a learner with nothing to learn fetches none.
+    """
+    yield from batches
+    wanted = {"prior": getattr(settings, "prior", False), "sam": getattr(settings, "refine", None) == "sam"}
+    for role in filter(wanted.get, wanted):
+        versions[role] = f"{getattr(models, role)}@{model_version(getattr(models, role))}"
+
+
+def run_rows(store: Store, run_ids: Sequence[int]) -> pl.DataFrame:
+    with store.snapshot() as snapshot:
+        return snapshot.connect(query("em/runs")).execute(query("em/runs"), {"run_ids": list(run_ids)}).pl()

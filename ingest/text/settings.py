@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from lakeapp.models.setting import setting
 
+NARRATION_VERSION = 1  # Part of the stage's fingerprint: raise it when the same subtitles would give other rows.
+
 
 @dataclass(frozen=True)
 class TextSettings:

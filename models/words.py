@@ -1,0 +1,74 @@
+"""The one form that labels, keywords and learned tags share: lower case, singular, compounds kept."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+# Plurals that no ending gives away, and those whose ending leads to a commoner word ("leaves" to "leave").
+IRREGULAR = {
+    "algae": "alga", "antennae": "antenna", "axes": "axe", "bacteria": "bacterium", "cacti": "cactus",
+    "calves": "calf", "children": "child", "crises": "crisis", "feet": "foot", "fungi": "fungus", "geese": "goose",
+    "hippopotami": "hippopotamus", "larvae": "larva", "leaves": "leaf", "lice": "louse", "lives": "life",
+    "men": "man", "mice": "mouse", "oases": "oasis", "octopi": "octopus", "oxen": "ox", "people": "person",
+    "pupae": "pupa", "teeth": "tooth",
+}  # fmt: skip
+# They look like the plural of a real word, and are not.
+INVARIANT = frozenset(
+    {"binoculars", "christmas", "clothes", "glasses", "goggles", "jeans", "news", "pants", "pliers", "scissors"}
+    | {"series", "shorts", "species", "sunglasses", "trousers"}
+)
+# Endings of plurals, each with the ending of its singular. Word frequencies choose where several fit.
+ENDINGS = (
+    (r"s", ""),
+    (r"(?<=[sxzo])es|(?<=[cs]h)es", ""),
+    (r"ies", "y"),
+    (r"ves", "f"),
+    (r"ves", "fe"),
+    (r"men", "man"),
+    (r"mice", "mouse"),
+)
+RAREST_SINGULAR = 1 / 30  # against its plural; below this it is a chance look-alike, as "pari" is of "paris"
+
+
+@lru_cache(maxsize=65536)
+def label_form(text: str) -> str:
+    """A label as the lake stores it: "Snow Leopards" gives "snow leopard", and "#birds_of_prey" "bird of prey"."""
+    plain = unicodedata.normalize("NFKC", text).lower().replace("’", "'").replace("_", " ")
+    words = [word for raw in plain.split() if (word := raw.strip('#.,;:!?"“”'))]
+    if words:
+        head = _head_index(words)
+        words[head] = _singular(words[head])
+    return " ".join(words)
+
+
+def head_word(label: str) -> str:
+    """The noun that a compound is a kind of: "leopard" in "snow leopard", "bird" in "bird of prey"."""
+    words = label.split()
+    return words[_head_index(words)] if words else ""
+
+
+def _head_index(words: list[str]) -> int:
+    return words.index("of", 1) - 1 if "of" in words[1:-1] else len(words) - 1
+
+
+def _singular(word: str) -> str:
+    before, hyphen, last = word.rpartition("-")
+    if last in IRREGULAR:
+        last = IRREGULAR[last]
+    elif last not in INVARIANT and re.fullmatch(r"[a-z]{2,}([a-rt-z]s|men|mice)", last):
+        last = _regular_singular(last)
+    return before + hyphen + last
+
+
+def _regular_singular(word: str) -> str:
+    # Only now, so that words which are plainly singular cost no import.
+    from wordfreq import get_frequency_dict
+
+    known = get_frequency_dict("en")
+    if known.get(word + "es", 0) > known.get(word + "e", 0):  # It has a plural of its own: "lens", "walrus".
+        return word
+    forms = [re.sub(f"(?:{plural})$", singular, word) for plural, singular in ENDINGS]
+    best = max((form for form in forms if form != word), key=lambda form: known.get(form, 0))
+    if best not in known:
+        return word if word in known or word.endswith(("us", "is", "men")) else best
+    return best if known[best] >= RAREST_SINGULAR * known.get(word, 0) else word

@@ -1,0 +1,164 @@
+"""Turn a video's windows into its picture and segment tables.
+
+Windows are looked at in parallel, since each stands alone. Their results are then numbered and linked in order.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import groupby
+
+import cv2
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from threadpoolctl import ThreadpoolController
+
+from lakeapp.ingest.foreground import foreground
+from lakeapp.ingest.motion import estimate_motion
+from lakeapp.ingest.proposal_settings import ProposalSettings
+from lakeapp.ingest.proposals import Proposals, propose
+from lakeapp.ingest.segments.settings import SegmentationSettings
+from lakeapp.ingest.segments.tables import segment_window
+from lakeapp.ingest.tracklets import Moment, ShotLinker
+from lakeapp.ingest.window import Window
+from lakeapp.models.backbone import Backbone, load_backbone
+from lakeapp.models.pictures import crop, encode_jpeg, encode_png
+from lakeapp.models.settings import ModelSettings
+from lakeapp.models.vectors import to_column, unit
+
+SEGMENT_IDS = ("segment_id", "parent_id", "first_segment_id")
+GREY_STEP = 17  # 16 greys are enough for a chance, and make its PNG a third of the size
+
+
+@dataclass(frozen=True)
+class _Seen:
+    """What one window holds, before it is numbered and linked to the others."""
+
+    window: Window
+    frames: pa.Table
+    proposals: list[Proposals]  # for each sample
+    segments: dict[str, pa.Table]
+
+
+def analyse(
+    windows: Iterable[Window],
+    proposals: ProposalSettings,
+    segmentation: SegmentationSettings,
+    models: ModelSettings,
+    threads: int,
+) -> Iterator[tuple[str, pa.Table]]:
+    """Yield batches of `shots`, `frames`, `proposals`, `tracklets` and the segment tables, with ordinals for ids."""
+    look = partial(_look, backbone=load_backbone(models), settings=proposals, segmentation=segmentation)
+    tracklets = segments = 0
+    for shot, parts in groupby(_in_order(look, windows, threads), lambda seen: seen.window.shot):
+        linker = None
+        for seen in parts:
+            window = seen.window
+            linker = linker or ShotLinker(Moment(window.start_frame, window.start_s), tracklets)
+            yield "frames", seen.frames
+            yield "proposals", _link(seen, linker)
+            for name, table in seen.segments.items():
+                table = _shift_ids(table, segments)
+                yield name, table.append_column("shot_id", pa.repeat(shot, len(table))) if name == "segments" else table
+            segments += len(seen.segments["segments"])
+        assert linker
+        if (table := linker.finish(shot, Moment(window.end_frame + 1, window.end_s))) is not None:
+            yield "tracklets", table
+        tracklets = linker.next_ordinal
+        span = {"start_frame": linker.start.frame, "start_s": linker.start.time_s}
+        span |= {"end_frame": window.end_frame, "end_s": window.end_s}
+        yield "shots", pa.Table.from_pylist([{"shot_id": shot, **span}])
+
+
+def describe_picture(
+    rgb: np.ndarray, settings: ProposalSettings, models: ModelSettings
+) -> tuple[np.ndarray, np.ndarray]:
+    """A still picture's vector as a frame, and that of its main object (of all of it, if none stands out)."""
+    tokens = load_backbone(models)([rgb], settings.patches)
+    size = np.maximum(np.array(rgb.shape[1::-1]) * 240 // max(rgb.shape[:2]), 1)
+    small = cv2.resize(rgb, size.tolist(), interpolation=cv2.INTER_AREA)[None]
+    chance = foreground(tokens, small, np.zeros((*small.shape[:3], 2), np.float32))
+    found = propose(chance[0], tokens.patches[0], tokens.attention[0], 1)
+    subject = found.embeddings[0] if len(found.embeddings) else unit(tokens.patches.mean(axis=(0, 1, 2)))
+    return unit(tokens.summary[0]), subject
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    """One pool for all the videos in flight."""
+    # The pool fills the cores, so threads inside OpenCV and BLAS would only spin against it.
+    cv2.setNumThreads(1)
+    ThreadpoolController().limit(limits=1, user_api="blas")
+    return ThreadPoolExecutor(threads, thread_name_prefix="analysis")
+
+
+def _in_order(look: Callable[[Window], _Seen], windows: Iterable[Window], threads: int) -> Iterator[_Seen]:
+    """Map over the windows in parallel, reading only as far ahead as keeps the pool busy."""
+    pending: deque[Future[_Seen]] = deque()
+    try:
+        for window in windows:
+            pending.append(_pool(threads).submit(look, window))
+            while pending and (pending[0].done() or len(pending) > 2 * threads):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+def _look(window: Window, backbone: Backbone, settings: ProposalSettings, segmentation: SegmentationSettings) -> _Seen:
+    tokens = backbone([crop(image, window.content_xyxy, window.size) for image in window.images], settings.patches)
+    motion = estimate_motion(window.small)
+    chances = foreground(tokens, window.small[window.samples], motion.residual[window.samples])
+    frames = {
+        "frame": window.frames[window.samples],
+        "time_s": window.times_s[window.samples],
+        "shot_id": pa.repeat(window.shot, len(chances)),
+        "embedding": to_column(unit(tokens.summary)),
+        "image": [encode_jpeg(image) for image in window.images],
+        "foreground": [_whole_picture_png(chance, window) for chance in chances],
+    }
+    proposals = [
+        propose(*sample, settings.most_per_frame)
+        for sample in zip(chances, tokens.patches, tokens.attention, strict=True)
+    ]
+    segments = segment_window(window, motion, tokens.patches, chances, segmentation)
+    return _Seen(window, pa.table(frames), proposals, segments)
+
+
+def _whole_picture_png(chance: np.ndarray, window: Window) -> bytes:
+    """The chances over the content, with the black bars put back around them as zeros."""
+    (x1, y1, x2, y2), (width, height) = window.content_xyxy, window.size
+    bars = np.array([[y1, height - y2], [x1, width - x2]]) * np.divide(chance.shape, (y2 - y1, x2 - x1))[:, None]
+    grey = np.rint(chance * (255 / GREY_STEP)).astype(np.uint8) * np.uint8(GREY_STEP)
+    return encode_png(np.pad(grey, np.rint(bars).astype(int)))
+
+
+def _link(seen: _Seen, linker: ShotLinker) -> pa.Table:
+    """The window's rows of `proposals`."""
+    window, found = seen.window, seen.proposals
+    frames, times_s = window.frames[window.samples], window.times_s[window.samples]
+    owners = [linker.link(Moment(int(f), float(t)), own) for f, t, own in zip(frames, times_s, found, strict=True)]
+    low, high = np.reshape(window.content_xyxy, (2, 2))
+    boxes = np.concatenate([own.boxes_xyxy for own in found]) * np.tile(high - low, 2) + np.tile(low, 2)
+    return pa.table(
+        {
+            "frame": np.repeat(frames, [len(own) for own in owners]),
+            **dict(zip(("x1", "y1", "x2", "y2"), boxes.T.astype(np.float32), strict=True)),
+            "objectness": np.concatenate([own.objectness for own in found]).astype(np.float32),
+            "tracklet_id": np.concatenate(owners),
+            "embedding": to_column(np.concatenate([own.embeddings for own in found])),
+        }
+    )
+
+
+def _shift_ids(table: pa.Table, by: int) -> pa.Table:
+    """Turn a window's segment ordinals into the video's."""
+    for index, name in enumerate(table.column_names):
+        if name in SEGMENT_IDS:
+            table = table.set_column(index, name, pc.add(table[name], by))
+    return table

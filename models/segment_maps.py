@@ -62,7 +62,7 @@ class SegmentMap:
 
 def segment_pixels(db: duckdb.DuckDBPyConnection, segment_id: int) -> Iterator[tuple[int, np.ndarray]]:
     """Yield each segmented frame that a segment of any level is in, with its mask at the video's size."""
-    rows = db.execute(query("segment_maps/pixels"), {"segment_id": segment_id}).to_arrow_table().to_pylist()
+    rows = db.sql(query("segment_maps/pixels"), params={"segment_id": segment_id}).to_arrow_table().to_pylist()
     if not rows:
         raise LakeError(f"The lake has no segment {segment_id}. The table `segments` lists those that it has.")
     for row in rows:

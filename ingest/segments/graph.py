@@ -31,9 +31,14 @@ def _contacts(here: np.ndarray, later: np.ndarray, flow: np.ndarray, has_later: 
         for y in range(0, height, FLOW_STRIDE):
             for x in range(0, width, FLOW_STRIDE):
                 to_x, to_y = x + flow[y, x, 0] + 0.5, y + flow[y, x, 1] + 0.5
-                if 0 <= to_x < width and 0 <= to_y < height:
-                    edges[count, 0], edges[count, 1] = here[y, x], later[int(to_y), int(to_x)]
-                    edges[count, 2] = FLOW_STRIDE**2
+                inside = 0 <= to_x < width and 0 <= to_y < height
+                # One edge is always kept, so that every step is joined to the next, wherever the flow points.
+                if inside or x == y == 0:
+                    edges[count, 0], edges[count, 1] = (
+                        here[y, x],
+                        later[int(to_y), int(to_x)] if inside else later[0, 0],
+                    )
+                    edges[count, 2] = FLOW_STRIDE**2 if inside else 1
                     count += 1
     return edges[:count]
 

@@ -16,13 +16,17 @@ from lakeapp.models.vectors import unit
 CUBOID_COLUMNS, CUBOID_ROWS, CUBOID_STEPS = 12, 9, 10
 LEVEL_RATIO = 3  # segments for each one of the level above
 SEGMENTS_PER_SECOND = 0.45  # of `detail`: bounds the rows where little lasts from one sample to the next
-MOST_SEGMENTS = 1 << 16  # what a 16-bit map can tell apart
 
-# The cues, scaled to Lab units.
-FLOW_GAIN, MOST_FLOW = 3.0, 8.0  # pixels a step
-FOREGROUND_GAIN = 150.0
-TOKEN_GAIN, SKETCH_SIZE = 100.0, 24
-BETWEEN_SAMPLES = 0.3  # the weight of a pixel in a step that is no sample
+# Each cue is scaled to the colour distance that a difference of 1 in it is worth.
+FLOW_GAIN = 2.0
+FOREGROUND_GAIN = 250.0
+TOKEN_GAIN = 40.0
+MOST_FLOW = 8.0  # pixels a step: faster flow is too rough to tell things apart by
+SKETCH_SIZE = 24  # numbers that stand for a token while merging
+
+# Heavier pixels get finer segments. Masks are made on samples, and of objects.
+BETWEEN_SAMPLES_WEIGHT = 0.2
+OBJECT_WEIGHT = 10.0
 
 
 @dataclass(frozen=True)
@@ -42,8 +46,10 @@ def graph_hierarchy(
     one step, and time enters with the region graph.
     """
     labels, regions = _over_segment(window, motion, tokens, foreground, settings.guided)
-    most = round(settings.detail * max(1, SEGMENTS_PER_SECOND * (window.end_s - window.start_s)))
-    regions = coarsen(regions, min(most, MOST_SEGMENTS), settings.detail * len(labels))
+    # A still picture may show for an hour, so time counts only as far as there are steps to fill it.
+    seconds = min(window.end_s - window.start_s, len(labels))
+    most = round(settings.detail * max(1, SEGMENTS_PER_SECOND * seconds))
+    regions = coarsen(regions, most, settings.detail * len(labels))
     labels = regions.numbers.take(labels)
     parents = []
     for _ in range(1, settings.levels):
@@ -76,13 +82,17 @@ def _over_segment(
         sizes = np.bincount(flat).astype(np.float32)[:, None]
         colours = group_sums(flat, lab.reshape(-1, 3)) / sizes
         moves = group_sums(flat, motion.residual[step].reshape(-1, 2)) / sizes
-        weights = sizes if step in sample_at else BETWEEN_SAMPLES * sizes
-        looks.append(np.hstack([weights, colours, FLOW_GAIN * moves.clip(-MOST_FLOW, MOST_FLOW)]))
+        weights = BETWEEN_SAMPLES_WEIGHT * sizes
         meaning = np.zeros((len(sizes), 2 + SKETCH_SIZE if guided else 1), np.float32)
-        if step in sample_at:
-            meaning[:, :1] = sizes
+        if (sample := sample_at.get(step)) is not None:
+            weights = meaning[:, :1] = sizes
             if guided:
-                meaning[:, 1:] = _backbone_cues(patches, tokens[sample_at[step]], foreground[sample_at[step]]) / sizes
+                objects = group_sums(flat, foreground[sample].reshape(-1, 1))
+                meaning[:, 1:] = (
+                    np.hstack([FOREGROUND_GAIN * objects, TOKEN_GAIN * _sketches(patches, tokens[sample])]) / sizes
+                )
+                weights = sizes + OBJECT_WEIGHT * objects
+        looks.append(np.hstack([weights, colours, FLOW_GAIN * moves.clip(-MOST_FLOW, MOST_FLOW)]))
         meanings.append(meaning)
         np.add(patches, count, out=labels[step])
         count += len(sizes)
@@ -91,10 +101,9 @@ def _over_segment(
     return labels, Regions(np.vstack(looks), np.vstack(meanings), np.column_stack([steps, steps]), edges, steps)
 
 
-def _backbone_cues(patches: np.ndarray, tokens: np.ndarray, foreground: np.ndarray) -> np.ndarray:
-    """Each superpixel's sum of the foreground and of a sketch of the tokens, which roughly keeps their distances."""
-    sketch = np.add.reduceat(tokens, np.arange(SKETCH_SIZE) * tokens.shape[-1] // SKETCH_SIZE, axis=-1)
-    objects = group_sums(patches.ravel(), foreground.reshape(-1, 1))
-    pooled = np.zeros((len(objects), SKETCH_SIZE), np.float32)
-    add_tokens(pooled, patches, unit(sketch))
-    return np.hstack([FOREGROUND_GAIN * objects, TOKEN_GAIN * pooled])
+def _sketches(patches: np.ndarray, tokens: np.ndarray) -> np.ndarray:
+    """Each superpixel's sum of shortened tokens. Adding up runs of channels roughly keeps their distances."""
+    short = np.add.reduceat(tokens, np.arange(SKETCH_SIZE) * tokens.shape[-1] // SKETCH_SIZE, axis=-1, dtype=np.float32)
+    pooled = np.zeros((patches.max() + 1, SKETCH_SIZE), np.float32)
+    add_tokens(pooled, patches, unit(short))
+    return pooled

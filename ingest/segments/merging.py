@@ -5,7 +5,7 @@ histograms against a threshold that grows; we charge the variance that a merge a
 evens out the sizes and lets a level be given a number of segments.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,9 +13,8 @@ from lakeapp.ingest.segments.graph import renumbered
 from lakeapp.ingest.segments.pooling import group_spans
 from lakeapp.models.compiled import compiled
 
-ROUND_SHARE = 0.2  # of the edges, the cheapest, are tried in one round
+ROUND_SHARE = 0.15  # of the edges, the cheapest, are tried in one round
 VARIANCE_FLOOR = 4.0  # keeps the costs of equal colours apart, so that flat pictures merge evenly too
-CONTACT_POWER = 0.5
 
 
 @dataclass(frozen=True)
@@ -32,38 +31,43 @@ class Regions:
         return len(self.spans)
 
 
-def coarsen(regions: Regions, most: int, most_spans: float = np.inf) -> Regions:
-    """Merge down to `most` regions, whose lengths in steps add up to `most_spans` or less, and all in a sample."""
+def coarsen(regions: Regions, most: int, most_steps: int | None = None) -> Regions:
+    """Merge until there are at most `most` regions, lasting `most_steps` steps in all, and each is in a sample."""
     numbers = np.arange(len(regions), dtype=np.int32)
     while len(regions.edges):
-        looks, meanings, edges = regions.looks.copy(), regions.meanings.copy(), regions.edges
-        spans = len(regions) + int(np.diff(regions.spans).sum())
-        surplus = max(
-            len(regions) - most, int(np.ceil(len(regions) * (1 - most_spans / spans))) if spans > most_spans else 0
-        )
-        costs = _costs(looks, meanings, edges, CONTACT_POWER)
-        if surplus > 0:
-            limit = np.partition(costs, rank := int(ROUND_SHARE * len(costs)))[rank]
-            tried = np.flatnonzero(costs <= limit)
-        else:
-            tried = np.flatnonzero((meanings[edges[:, :2], 0] == 0).any(axis=1))
-            limit, surplus = np.float32(np.inf), len(regions)
-        if not len(tried):
+        surplus = len(regions) - most
+        if most_steps is not None:
+            steps = len(regions) + int(np.diff(regions.spans).sum())
+            surplus = max(surplus, len(regions) - len(regions) * most_steps // steps)
+        if surplus <= 0 and regions.meanings[:, 0].all():
             break
-        # A cost's bits sort as the cost does, and the edge's number below them settles ties on every processor alike.
-        order = np.sort(costs[tried].view(np.int32).astype(np.int64) << 32 | tried) & 0xFFFFFFFF
-        roots = _merge(looks, meanings, edges, costs, order, limit, surplus)
-        stays = roots == np.arange(len(roots))
-        step = (np.cumsum(stays, dtype=np.int32) - 1)[roots]
-        numbers = step[numbers]
-        regions = Regions(
-            looks[stays], meanings[stays], group_spans(step, regions.spans), renumbered(edges, step), step
-        )
-    return Regions(regions.looks, regions.meanings, regions.spans, regions.edges, numbers)
+        regions = _merge_round(regions, surplus)
+        numbers = regions.numbers[numbers]
+    return replace(regions, numbers=numbers)
+
+
+def _merge_round(regions: Regions, surplus: int) -> Regions:
+    """Make up to `surplus` of the cheapest merges or, with no surplus left, absorb the regions in no sample."""
+    looks, meanings, edges = regions.looks.copy(), regions.meanings.copy(), regions.edges
+    penalties, costs = _costs(looks, meanings, edges)
+    if surplus > 0:
+        rank = int(ROUND_SHARE * len(costs))
+        limit = float(np.partition(costs, rank)[rank])
+        tried = np.flatnonzero(costs <= limit)
+    else:
+        limit, surplus = np.inf, len(regions)
+        tried = np.flatnonzero((meanings[edges[:, :2], 0] == 0).any(axis=1))
+    # A cost's bits sort as the cost does, and the edge's number below them settles ties on every processor alike.
+    order = np.sort(costs[tried].view(np.int32).astype(np.int64) << 32 | tried) & 0xFFFFFFFF
+    roots = _merge(looks, meanings, edges[order], penalties[order], limit, surplus)
+    stays = roots == np.arange(len(roots))
+    numbers = (np.cumsum(stays, dtype=np.int32) - 1)[roots]
+    spans = group_spans(numbers, regions.spans)
+    return Regions(looks[stays], meanings[stays], spans, renumbered(edges, numbers), numbers)
 
 
 @compiled
-def _added_variance(descriptions: np.ndarray, a: int, b: int) -> float:
+def _added_variance(descriptions: np.ndarray, a: int, b: int) -> np.float32:
     both = descriptions[a, 0] * descriptions[b, 0]
     if both == 0:
         return np.float32(0)
@@ -71,6 +75,11 @@ def _added_variance(descriptions: np.ndarray, a: int, b: int) -> float:
     for cue in range(1, descriptions.shape[1]):
         distance += (descriptions[a, cue] - descriptions[b, cue]) ** 2
     return distance * both / (descriptions[a, 0] + descriptions[b, 0])
+
+
+@compiled
+def _cost(looks: np.ndarray, meanings: np.ndarray, a: int, b: int, penalty: float) -> np.float32:
+    return np.float32(penalty * (_added_variance(looks, a, b) + _added_variance(meanings, a, b)))
 
 
 @compiled
@@ -83,41 +92,45 @@ def _absorb(descriptions: np.ndarray, a: int, b: int) -> None:
 
 
 @compiled
-def _costs(looks: np.ndarray, meanings: np.ndarray, edges: np.ndarray, power: float) -> np.ndarray:
-    """The variance that each merge would add, raised where the regions barely touch."""
+def _costs(looks: np.ndarray, meanings: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each edge, a penalty for regions that barely touch, and the variance that a merge would add times that."""
     surfaces = np.zeros(len(looks), np.float32)
     for edge in range(len(edges)):
         surfaces[edges[edge, 0]] += edges[edge, 2]
         surfaces[edges[edge, 1]] += edges[edge, 2]
-    costs = np.empty(len(edges), np.float32)
+    penalties, costs = np.empty(len(edges), np.float32), np.empty(len(edges), np.float32)
     for edge in range(len(edges)):
         a, b = edges[edge, 0], edges[edge, 1]
-        apart = (min(surfaces[a], surfaces[b]) / edges[edge, 2]) ** power
-        costs[edge] = apart * (_added_variance(looks, a, b) + _added_variance(meanings, a, b))
-    return costs
+        penalties[edge] = np.sqrt(min(surfaces[a], surfaces[b]) / edges[edge, 2])
+        costs[edge] = _cost(looks, meanings, a, b, penalties[edge])
+    return penalties, costs
 
 
 @compiled
 def _merge(
-    looks: np.ndarray,
-    meanings: np.ndarray,
-    edges: np.ndarray,
-    costs: np.ndarray,
-    order: np.ndarray,
-    limit: float,
-    most: int,
+    looks: np.ndarray, meanings: np.ndarray, edges: np.ndarray, penalties: np.ndarray, limit: float, most: int
 ) -> np.ndarray:
-    """Make up to `most` merges along the edges in `order`. Returns the region that each has become part of."""
+    """Go through the edges, making up to `most` merges. Returns the region that each has become part of.
+
+    Without a `limit` on the cost, only regions that are in no sample are merged away.
+    """
     roots = np.empty(len(looks), np.int32)
     for region in range(len(roots)):
         roots[region] = region
-    merged = np.zeros(len(looks), np.bool_)
-    for edge in order:
+    for edge in range(len(edges)):
         a, b = edges[edge, 0], edges[edge, 1]
-        if most and not merged[a] and not merged[b]:
+        while roots[a] != a:
+            a = roots[a]
+        while roots[b] != b:
+            b = roots[b]
+        if a == b or not most or (limit == np.inf and meanings[a, 0] * meanings[b, 0] > 0):
+            continue
+        if _cost(looks, meanings, a, b, penalties[edge]) <= limit:
+            a, b = min(a, b), max(a, b)
             _absorb(looks, a, b)
             _absorb(meanings, a, b)
             roots[b] = a
-            merged[a] = merged[b] = True
             most -= 1
+    for region in range(len(roots)):
+        roots[region] = roots[roots[region]]  # A parent has the lower number, so it already points at its root.
     return roots

@@ -6,9 +6,9 @@ import numpy as np
 from lakeapp.models.compiled import compiled
 
 BUCKETS = 512  # colour distances, in quarters of an 8-bit Lab unit; stronger edges share the last bucket
-CHROMA_GAIN = 2.0  # 8-bit Lab stretches lightness 2.55 times, and shading changes it within one object
-MOST_VARIANCE = 1500.0  # squared colour error that one merge may add
-LEAST_PIXELS = 12
+CHROMA_GAIN = 4.0  # 8-bit Lab stretches lightness 2.55 times, and shading changes it within one object
+MOST_VARIANCE = 6000.0  # squared colour error that one merge may add
+LEAST_PIXELS = 6  # a smaller patch is a speck
 
 
 def to_lab(rgb: np.ndarray) -> np.ndarray:
@@ -22,7 +22,7 @@ def superpixels(lab: np.ndarray) -> np.ndarray:
     """Connected patches of even colour, numbered from 0 in a (height, width) map."""
     colours = lab.reshape(-1, 3)
     edges = _weakest_first(colours, lab.shape[1])
-    return _join_pixels(colours, lab.shape[1], edges, MOST_VARIANCE, LEAST_PIXELS).reshape(lab.shape[:2])
+    return _join_pixels(colours, lab.shape[1], edges).reshape(lab.shape[:2])
 
 
 @compiled
@@ -54,9 +54,7 @@ def _weakest_first(colours: np.ndarray, width: int) -> np.ndarray:
 
 
 @compiled
-def _join_pixels(
-    colours: np.ndarray, width: int, edges: np.ndarray, most_variance: float, least_pixels: int
-) -> np.ndarray:
+def _join_pixels(colours: np.ndarray, width: int, edges: np.ndarray) -> np.ndarray:
     """Join along the edges while a patch stays even, then again to absorb the specks."""
     pixels = len(colours)
     parents = np.empty(pixels, np.uint32)
@@ -85,12 +83,12 @@ def _join_pixels(
             distance = np.float32(0)
             for channel in range(3):
                 distance += (means[a, channel] - means[b, channel]) ** 2
-            if sizes[b] < least_pixels if absorbing else sizes[a] * share * distance < most_variance:
+            if sizes[b] < LEAST_PIXELS if absorbing else sizes[a] * share * distance < MOST_VARIANCE:
                 for channel in range(3):
                     means[a, channel] += share * (means[b, channel] - means[a, channel])
                 sizes[a] += sizes[b]
                 parents[b] = a
-            elif sizes[b] < least_pixels:
+            elif sizes[b] < LEAST_PIXELS:
                 edges[refused] = edge
                 refused += 1
         waiting = refused

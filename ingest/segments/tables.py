@@ -1,5 +1,6 @@
 """One window's rows of `segments`, `segment_features` and `segment_maps`."""
 
+import cv2
 import numpy as np
 import pyarrow as pa
 
@@ -9,8 +10,10 @@ from lakeapp.ingest.segments.hierarchy import Hierarchy, cuboids, graph_hierarch
 from lakeapp.ingest.segments.pooling import group_sums
 from lakeapp.ingest.segments.settings import SegmentationSettings
 from lakeapp.ingest.window import Window
-from lakeapp.models.pictures import encode_png
 from lakeapp.models.vectors import to_column, unit
+
+# Most pixels repeat the one above, so run lengths of that difference are both the quickest and a third smaller.
+MAP_PNG = (cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP, cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE)
 
 
 def segment_window(
@@ -79,12 +82,14 @@ def _features(sums: dict[str, np.ndarray], hierarchy: Hierarchy) -> pa.Table:
 def _maps(window: Window, labels: np.ndarray) -> pa.Table:
     steps = len(labels)
     box = zip(("x1", "y1", "x2", "y2"), window.content_xyxy, strict=True)
-    depth = np.uint8 if labels.max() < 256 else np.uint16
+    depth = np.min_scalar_type(labels.max())
     return pa.table(
         {
             "frame": window.frames.astype(np.int32),
             "first_segment_id": np.zeros(steps, np.int64),
             **{name: np.full(steps, value, np.float32) for name, value in box},
-            "map": pa.array([encode_png(here.astype(depth)) for here in labels], pa.binary()),
+            "map": pa.array(
+                [cv2.imencode(".png", here.astype(depth), MAP_PNG)[1].tobytes() for here in labels], pa.binary()
+            ),
         }
     )

@@ -5,14 +5,16 @@ from __future__ import annotations
 import logging
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from contextlib import AbstractContextManager, contextmanager
+from typing import TYPE_CHECKING, TypeAlias
 
 import duckdb
 
 from lakeapp import sql
 from lakeapp.models.errors import LakeError
-from lakeapp.store.records import DATA_FILE
+from lakeapp.store.records import FILE_TROUBLE
+from lakeapp.store.rows import columns_of, quoted
+from lakeapp.store.views import all_views
 
 if TYPE_CHECKING:
     import polars as pl
@@ -23,39 +25,92 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-READING_STATEMENTS = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
-# Queries that can reach a view without naming it.
-SEES_ALL_VIEWS = r"(?i)\b(show|describe|pragma\w*|information_schema|duckdb_\w+|pg_\w+|sqlite_\w+|query|query_table)\b"
+# Rows that can be fetched for as long as the block lasts.
+Answer: TypeAlias = AbstractContextManager[duckdb.DuckDBPyRelation]
+
+EXPLAIN = r"^explain (analy[sz]e |\( (?!select|from|with)[^)]*\) )?"
+READS = r"(\(|select|from|with|values|table|pivot|unpivot|describe|desc|show|summarize) "
+# DuckDB counts these as a SELECT too: a write inside WITH, and functions that run SQL or write logs.
+HIDDEN_WRITE = (
+    r"\b(as|materialized) \( (copy|insert|update|delete|merge|truncate) "
+    r"|\b(query|json_execute_serialized_sql|enable_logging|enable_profiling) \( "
+)
 
 
 def run_sql(store: Store, query: str, params: Params = None) -> pl.DataFrame:
-    with answer(store, query, params) as rows:
-        return rows.pl()
+    return _frame(sql_answer(store, query, params))
 
 
 def tracklets(store: Store, label: str | None, iteration: int | None) -> pl.DataFrame:
-    return run_sql(store, sql.query("store/tracklets"), {"label": label, "iteration": iteration})
+    return _frame(tracklets_answer(store, label, iteration))
 
 
 def info(store: Store) -> pl.DataFrame:
-    return run_sql(store, "SELECT count(*) AS videos FROM videos")
+    return _frame(info_answer(store))
 
 
 @contextmanager
-def answer(store: Store, query: str, params: Params = None) -> Iterator[duckdb.DuckDBPyRelation]:
-    """The rows of a user's query, to be fetched within the block."""
+def sql_answer(store: Store, query: str, params: Params = None) -> Iterator[duckdb.DuckDBPyRelation]:
     with store.snapshot() as snapshot, explained():
-        db = snapshot.connect(None if re.search(SEES_ALL_VIEWS, query) else query)
+        db = snapshot.connect(query)
         require_reading(db, query)
         warn_if_stale(snapshot, query)
         yield db.sql(query, params=params)
 
 
+@contextmanager
+def tracklets_answer(store: Store, label: str | None, iteration: int | None) -> Iterator[duckdb.DuckDBPyRelation]:
+    """Named tracklets as users' corrections leave them."""
+    query = sql.query("store/tracklets")
+    with store.snapshot() as snapshot:
+        if not snapshot.run("em"):
+            raise LakeError("No tracklet has a name yet. Run `lake train em`.")
+        warn_if_stale(snapshot, query)
+        db = snapshot.connect(f"last_iterations {query}")
+        [(last,)] = db.sql("SELECT coalesce(max(iteration), 0) FROM last_iterations").fetchall()
+        if iteration is not None and not 0 <= iteration <= last:
+            raise LakeError(f"The newest run has iterations 0 to {last}. For more, run `lake train em --iterations N`.")
+        wanted = label and " ".join(label.lower().split())
+        params = {"label": wanted, "iteration": last if iteration is None else iteration}
+        db.execute(f"CREATE TABLE named AS {query}", params)
+        if label is not None and not db.sql("FROM named LIMIT 1").fetchall():
+            names = db.sql("SELECT label FROM labels GROUP BY label ORDER BY count(*) DESC, label LIMIT 12").fetchall()
+            log.info("No tracklet is named %r. The commonest labels are %s.", label, [name for (name,) in names])
+        yield db.table("named")
+
+
+@contextmanager
+def info_answer(store: Store) -> Iterator[duckdb.DuckDBPyRelation]:
+    from lakeapp.store.summary import summary
+
+    columns = [list(column) for column in zip(*summary(store), strict=True)]
+    with duckdb.connect() as db:
+        yield db.sql(sql.query("store/info"), params=columns)
+
+
 def require_reading(db: duckdb.DuckDBPyConnection, query: str) -> None:
     """Refuse all but one query. Anything else would change only a copy in memory, or write over a file."""
     statements = db.extract_statements(query)
-    if len(statements) != 1 or statements[0].type not in READING_STATEMENTS:
-        raise LakeError("Give one query that only reads, such as SELECT.")
+    if len(statements) != 1:
+        raise LakeError(f"Give one query, not {len(statements)}. WITH joins several steps into one.")
+    words = re.sub(EXPLAIN, "", _outline(query))
+    kinds = duckdb.StatementType
+    # A PIVOT counts as several statements.
+    if statements[0].type not in (kinds.SELECT, kinds.EXPLAIN, kinds.MULTI) or (
+        not re.match(READS, words) or re.search(HIDDEN_WRITE, words)
+    ):
+        raise LakeError(
+            "SQL only reads the lake, so give a query such as SELECT. "
+            "To save its rows use --format; to delete videos or runs use `lake remove`."
+        )
+
+
+def _outline(query: str) -> str:
+    """The query's first word of each token, in lower case and each before a space, without comments or strings."""
+    tokens = duckdb.tokenize(query)
+    word = re.compile(r"\w+|.", re.DOTALL)
+    starts = (start for start, kind in tokens if kind != duckdb.token_type.comment)
+    return "".join(f"{found[0].lower()} " for start in starts if (found := word.match(query, start)))
 
 
 def warn_if_stale(snapshot: Snapshot, query: str) -> None:
@@ -72,7 +127,29 @@ def explained() -> Iterator[None]:
     """Turn DuckDB's complaint about a user's SQL into one line."""
     try:
         yield
+    except UnicodeEncodeError as error:
+        raise LakeError("The query is not valid UTF-8. Check the terminal's encoding.") from error
     except duckdb.Error as error:
-        if re.search(DATA_FILE, str(error)):
-            raise
-        raise LakeError(" ".join(str(error).split("\nLINE ")[0].split())) from error
+        message = str(error)
+        if re.search(FILE_TROUBLE, message):
+            raise  # The lake's own file is at fault, which the snapshot explains.
+        if missing := re.search(r"Table with name (.+) does not exist", message):
+            import difflib
+
+            close = difflib.get_close_matches(missing[1].lower(), [view.removeprefix("main.") for view in all_views()])
+            advice = f"Did you mean {close[0]}?" if close else "`lake info` lists the tables."
+            raise LakeError(f"There is no table {missing[1]}. {advice}") from error
+        raise LakeError(" ".join(message.split("\nLINE ")[0].split())) from error
+
+
+def _frame(answer: Answer) -> pl.DataFrame:
+    import polars as pl
+
+    with answer as rows:
+        columns = columns_of(rows)
+        # Polars has no intervals, only durations.
+        intervals = [name for _, name, kind in columns if kind.id == "interval"]
+        if not intervals:
+            return rows.pl()
+        cells = (f"{f'epoch_us({at})' if name in intervals else at} AS {quoted(name)}" for at, name, _ in columns)
+        return rows.project(", ".join(cells)).pl().cast(dict.fromkeys(intervals, pl.Duration("us")))

@@ -164,7 +164,9 @@ class Commit:
     def add_run(self, run: Mapping[str, Any], files: Sequence[DataFile], generation_read: int) -> None:
         run_id = run["run_id"]
         self.insert("runs", [run])
-        inputs = ((run_id, stage, generation_read) for stage in schema.LEARNER_STAGES[run["learner"]])
+        stages = schema.LEARNER_STAGES[run["learner"]]
+        # The last stage is the teacher, which a prediction does without.
+        inputs = ((run_id, stage, generation_read) for stage in (stages if run["kind"] == "train" else stages[:-1]))
         self.catalog.executemany("INSERT INTO run_inputs VALUES (?, ?, ?)", inputs)
         self.catalog.execute("UPDATE lake SET last_run_id = max(last_run_id, ?)", [run_id])
         self.add_rows(files, run_id)

@@ -1,23 +1,31 @@
 """Makes an empty lake."""
 
+import os
+import tomllib
 from pathlib import Path
 
 from lakeapp.models.errors import LakeError
-from lakeapp.store import catalog, manifest
+from lakeapp.store import catalog, manifest, s3
 from lakeapp.store.folder import LocalFolder
 from lakeapp.store.locks import locked
 
+SETTINGS = "lake.toml"
 OWN_NAMES = ("data", "indexes", manifest.MANIFEST, manifest.VIEWS)
 
 
-def create(path: Path, settings_toml: str | None, data_url: str | None) -> None:
+def create(path: Path, settings_toml: str | None) -> None:
     """The catalog comes last, so a lake that has one is whole."""
+    if os.fsencode(path).decode(errors="replace") != str(path):
+        raise LakeError("DuckDB cannot read a folder whose name is not UTF-8. Name another with --lake.")
     taken = [name for name in OWN_NAMES if (path / name).exists()]
     if taken and not (path / catalog.FILE_NAME).exists():
         raise LakeError(
             f"{path} holds {taken[0]} but no {catalog.FILE_NAME}. If it was a lake, restore its catalog; "
             "otherwise name a new folder with --lake."
         )
+    data_url = wanted_data_url(path, settings_toml)
+    if data_url and s3.S3Folder(data_url).holds_anything() and not (path / catalog.FILE_NAME).exists():
+        raise LakeError(f"{data_url} is not empty. Give each lake a prefix of its own in store.data_url.")
     with catalog.explained(path):
         try:
             (path / "locks").mkdir(parents=True, exist_ok=True)
@@ -26,6 +34,14 @@ def create(path: Path, settings_toml: str | None, data_url: str | None) -> None:
         with locked(path / "locks" / "commit"):
             if (path / catalog.FILE_NAME).exists():
                 return
-            if settings_toml is not None and not (path / "lake.toml").exists():
-                LocalFolder(path).replace("lake.toml", settings_toml)
+            if settings_toml is not None and not (path / SETTINGS).exists():
+                LocalFolder(path).replace(SETTINGS, settings_toml)
             catalog.create(path, data_url)
+
+
+def wanted_data_url(path: Path, settings_toml: str | None = None) -> str | None:
+    """`store.data_url` from the lake's own settings if it has some, or else from those that it is to get."""
+    own = path / SETTINGS
+    text = own.read_text(encoding="utf-8-sig") if own.exists() else settings_toml or ""
+    url = tomllib.loads(text).get("store", {}).get("data_url")
+    return s3.checked_url(url) if url else None

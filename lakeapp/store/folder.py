@@ -6,10 +6,14 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, TypeAlias
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
+
+    from lakeapp.store.s3 import S3Folder
+
+Folder: TypeAlias = "LocalFolder | S3Folder"
 
 
 class LocalFolder:
@@ -40,7 +44,8 @@ class LocalFolder:
     def replace(self, name: str, text: str) -> None:
         """Give a small file new contents. Readers see the old or the new."""
         draft = self.path / f"{name}.new"
-        draft.write_text(text, encoding="utf-8")
+        with self.write(draft.name) as file:
+            file.write(text.encode())
         draft.replace(self.path / name)
 
     def delete(self, name: str) -> None:

@@ -1,18 +1,20 @@
 """The two files by which plain DuckDB and polars read the lake."""
 
 import json
+import sqlite3
 from typing import Any
 
+from lakeapp.models.errors import LakeError
 from lakeapp.store import schema
 from lakeapp.store.catalog import FORMAT_VERSION
-from lakeapp.store.folder import LocalFolder
+from lakeapp.store.folder import Folder
 from lakeapp.store.views import Listing, all_views, table_views
 
 MANIFEST = "manifest.json"
 VIEWS = "views.sql"
 
 
-def publish(folder: LocalFolder, listing: Listing) -> None:
+def publish(folder: Folder, listing: Listing) -> None:
     tables = {
         view.removeprefix("main."): {
             "columns": schema.tables()[view.split(".")[1]],
@@ -26,13 +28,21 @@ def publish(folder: LocalFolder, listing: Listing) -> None:
     folder.replace(MANIFEST, json.dumps(about | {"tables": tables}))
 
 
-def refresh(folder: LocalFolder, listing: Listing) -> None:
+def refresh(folder: Folder, listing: Listing) -> None:
     """Publish, unless the manifest is up to date."""
     if published(folder).get("commit_id") != listing.commit_id:
         publish(folder, listing)
 
 
-def published(folder: LocalFolder) -> dict[str, Any]:
+def require_own(folder: Folder, catalog: sqlite3.Connection) -> None:
+    """Copies of a lake share its files on S3, and would delete each other's. Only the one that wrote last may go on."""
+    generation, commit_id = catalog.execute("SELECT generation, commit_id FROM lake").fetchone()
+    last = published(folder)
+    if last and last["generation"] >= generation and last["commit_id"] != commit_id:
+        raise LakeError(f"{folder.root} was changed through another copy of this lake. Use that copy.")
+
+
+def published(folder: Folder) -> dict[str, Any]:
     try:
         with folder.read(MANIFEST) as file:
             return json.load(file)

@@ -13,7 +13,7 @@ STAGES = {
     "narration": ("cues", "keywords"),
     "tags": ("tags",),
 }
-# The stages that each learner reads.
+# The stages that each learner reads, with its teacher last.
 LEARNER_STAGES = {"em": ("pictures", "narration"), "segments": ("pictures", "segments", "tags")}
 # Small tables whose rows change. The catalog holds them, and their Parquet files are copies.
 MIRRORED = ("videos", "failures", "runs", "corrections")

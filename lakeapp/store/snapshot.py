@@ -16,11 +16,14 @@ import duckdb
 from lakeapp.models.errors import LakeError
 from lakeapp.store import catalog
 from lakeapp.store.locks import locked
-from lakeapp.store.records import DATA_FILE, DataFile, Run
+from lakeapp.store.records import DATA_FILE, FILE_TROUBLE, DataFile, Run
 from lakeapp.store.views import Listing, all_views, views_for
 
 if TYPE_CHECKING:
     from lakeapp.store.store import Store
+
+# Queries that can reach a view without naming it.
+SEES_ALL_VIEWS = r"(?i)\b(show|describe|information_schema|duckdb_\w+|pg_\w+|sqlite_\w+|query_table)\b"
 
 
 class Snapshot:
@@ -52,7 +55,7 @@ class Snapshot:
         db = self._stack.enter_context(duckdb.connect(config=config))  # type: ignore[arg-type]
         db.execute("SET enable_progress_bar = false")
         self.store.folder.attach(db)
-        views = all_views() if query is None else views_for(query)
+        views = all_views() if query is None or re.search(SEES_ALL_VIEWS, query) else views_for(query)
         db.execute(self.listing.statements(f"{self.store.folder.root}/", views))
         return db
 
@@ -83,7 +86,7 @@ class Snapshot:
             path = Path(self._stack.enter_context(tempfile.TemporaryDirectory())) / "index"
             build(path)
             return path
-        staging = self._stack.enter_context(store.staging())
+        staging = self._stack.enter_context(store.writer())
         relative = staging.new_name("indexes", table, "index")
         path = store.path / relative
         path.parent.mkdir(exist_ok=True)
@@ -102,6 +105,9 @@ def damage_explained(store: Store) -> Iterator[None]:
     try:
         yield
     except duckdb.Error as error:
+        if store.data_url and re.search(FILE_TROUBLE, str(error)):
+            advice = "Check your AWS keys and the network, then run `lake check`."
+            raise LakeError(f"Cannot read the lake's files in {store.data_url}. {advice}") from None
         if found := re.search(DATA_FILE, str(error)):
             raise LakeError(
                 f"Cannot read {found[0]} in {store.folder.root}. Run `lake check` to see what is damaged."

@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from lakeapp.store import catalog, schema
-from lakeapp.store.folder import LocalFolder
+from lakeapp.store.folder import Folder
 from lakeapp.store.records import DataFile
 
 # A query for one video reads a whole row group of each file, and a writer holds one in memory for each table.
@@ -82,7 +82,7 @@ class Staging:
     """Can be sent to worker processes. What it writes is kept for as long as `Store.staging()` stays open."""
 
     lake: Path
-    folder: LocalFolder
+    folder: Folder
     token: str
 
     def write(self, batches: Iterable[tuple[str, pa.Table]], **constants: object) -> list[DataFile]:

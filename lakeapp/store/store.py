@@ -7,14 +7,14 @@ import logging
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lakeapp.models.errors import LakeError
 from lakeapp.store import catalog, schema
-from lakeapp.store.folder import LocalFolder
+from lakeapp.store.folder import Folder, LocalFolder
 from lakeapp.store.locks import locked
 from lakeapp.store.records import DataFile, Known, KnownVideo, Published, Source, Video, printable
 
@@ -35,7 +35,11 @@ class Store:
         self.path = path
         with catalog.transaction(path) as reading:
             (self.data_url,) = reading.execute("SELECT data_url FROM lake").fetchone()
-        self.folder = LocalFolder(path)
+        self.folder: Folder = LocalFolder(path)
+        if self.data_url:
+            from lakeapp.store.s3 import S3Folder
+
+            self.folder = S3Folder(self.data_url)
 
     @classmethod
     def exists(cls, path: Path) -> bool:
@@ -50,14 +54,18 @@ class Store:
         return cls(path.absolute())
 
     @classmethod
-    def create(cls, path: Path, settings_toml: str | None = None, data_url: str | None = None) -> Store:
+    def create(cls, path: Path, settings_toml: str | None = None) -> Store:
         """Open the lake for writing, and make it if need be. A new one gets `settings_toml`, unless it has its own."""
-        if not cls.exists(path):
-            from lakeapp.store.creation import create
+        from lakeapp.store.creation import create, wanted_data_url
 
-            create(path.absolute(), settings_toml, data_url)
+        if not cls.exists(path):
+            create(path.absolute(), settings_toml)
         store = cls.open(path)
         store.require_writable()
+        if wanted_data_url(path) not in (None, store.data_url):
+            raise LakeError(
+                f"This lake keeps its data in {store.folder.root}. Put store.data_url back, or make a new lake."
+            )
         return store
 
     @property
@@ -69,7 +77,7 @@ class Store:
             raise catalog.read_only(self.path)
         (self.path / "locks").mkdir(exist_ok=True)
 
-    def folder_of(self, path: str) -> LocalFolder:
+    def folder_of(self, path: str) -> Folder:
         """Indexes stay on this machine wherever the data is, as they are mapped into memory."""
         return LocalFolder(self.path) if path.startswith("indexes/") else self.folder
 
@@ -127,11 +135,17 @@ class Store:
         from lakeapp.store.sweep import sweep
 
         sweep(self)
+        if self.data_url:
+            # A commit shuts out other copies of this lake, which cannot see our lock and would sweep our files.
+            with self.commit() as commit:
+                commit.catalog.execute("UPDATE lake SET generation = generation")
         try:
             with self.writer() as staging:
                 yield staging
         finally:
-            sweep(self)
+            # If the disk or S3 has just failed, that error is the one to show. The next sweep makes up for this.
+            with suppress(LakeError, OSError):
+                sweep(self)
 
     @contextmanager
     def writer(self) -> Iterator[Staging]:
@@ -156,6 +170,8 @@ class Store:
             locked(self.lock("commit")),
             catalog.transaction(self.path, write=True) as writing,
         ):
+            if self.data_url:
+                manifest.require_own(self.folder, writing)
             commit = Commit(writing)
             yield commit
             if not (writing.total_changes or commit.edited or commit.edited_videos):

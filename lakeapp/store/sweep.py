@@ -27,6 +27,8 @@ def sweep(store: Store, *, grace_s: float = GRACE_S, orphans: bool = True) -> in
     listed = store.folder.names("data") + local.names("indexes") if orphans else []
     with catalog.explained(store.path), locked(store.lock("commit")):
         with catalog.transaction(store.path) as reading:
+            if store.data_url:
+                manifest.require_own(store.folder, reading)
             (generation,) = reading.execute("SELECT generation FROM lake").fetchone()
             named = {path for (path,) in reading.execute("SELECT path FROM files")} if orphans else set()
             retired = reading.execute("SELECT path, generation, retired_at FROM retired").fetchall()

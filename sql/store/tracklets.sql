@@ -1,9 +1,12 @@
--- One row per named tracklet of one iteration (by default the last), best first.
+-- One row per named tracklet of one iteration, best first. Users' verdicts drop, rename and add tracklets.
 SELECT
-    labels.label, labels.score, videos.name, labels.start_s, labels.end_s, labels.tracklet_id, labels.track_id,
-    labels.video_id, labels.iteration
-FROM labels
+    coalesce(verdicts.label, found.label) AS label,
+    if(verdicts.label IS NULL, found.score, 1)::FLOAT AS score,
+    videos.name, tracklets.start_s, tracklets.end_s, tracklet_id,
+    coalesce(found.track_id, tracklet_id) AS track_id, video_id, $iteration::INTEGER AS iteration
+FROM (FROM labels WHERE iteration = $iteration) AS found
+FULL JOIN verdicts USING (video_id, tracklet_id)
+JOIN tracklets USING (video_id, tracklet_id)
 JOIN videos USING (video_id)
-WHERE labels.iteration = coalesce($iteration, (SELECT iteration FROM last_iterations))
-    AND ($label IS NULL OR labels.label = $label)
-ORDER BY labels.score DESC, labels.tracklet_id
+WHERE verdicts.verdict IS DISTINCT FROM 'reject' AND ($label IS NULL OR coalesce(verdicts.label, found.label) = $label)
+ORDER BY 2 DESC, tracklet_id

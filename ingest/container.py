@@ -1,5 +1,6 @@
 """Open a source file safely, choose its video stream, and say in plain words why a file is none."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -37,7 +38,9 @@ def open_container(path: str) -> Iterator[InputContainer]:
         options = {"format_whitelist": FORMATS, "protocol_whitelist": "none", "max_pixels": str(MOST_PIXELS)}
         try:
             container = av.open(file, "r", options=options, metadata_errors="replace")
-        except (av.FFmpegError, OSError) as error:  # A damaged header can ask for an impossible seek.
+        except (av.FFmpegError, OSError) as error:
+            if not is_damage(error):
+                raise
             raise UnreadableFile(_why_unreadable(head)) from error
         with container:
             yield container
@@ -61,6 +64,11 @@ def main_stream(container: InputContainer) -> VideoStream:
 def require_sane_size(width: int, height: int) -> None:
     if width * height > MOST_PIXELS:
         raise UnreadableFile(f"its picture of {width}x{height} pixels is larger than 16K; scale it down first")
+
+
+def is_damage(error: Exception) -> bool:
+    """Whether the bytes are at fault, and not the disk or the network. A bad header can ask for an impossible seek."""
+    return isinstance(error, av.FFmpegError) or getattr(error, "errno", None) == errno.EINVAL
 
 
 def _why_unreadable(head: bytes) -> str:

@@ -15,6 +15,7 @@ from lakeapp.ingest.settings import SamplingSettings
 from lakeapp.ingest.shots import mark_cuts
 from lakeapp.ingest.timeline import Shown, Timeline
 from lakeapp.ingest.window import Window
+from lakeapp.models.progress import Report, silent
 
 SMALL_SIDE = 240
 
@@ -29,8 +30,6 @@ class VideoFacts:
     frame_count: int
     duration_s: float
     status: str
-    origin_s: float  # the container's time of the first frame shown, which embedded subtitles count from
-    has_sound: bool
 
 
 class Decode:
@@ -38,18 +37,19 @@ class Decode:
 
     facts: VideoFacts
 
-    def __init__(self, path: str, settings: SamplingSettings) -> None:
+    def __init__(self, path: str, settings: SamplingSettings, report: Report = silent) -> None:
         self.path = str(path)
         self.settings = settings
-        self.expected_s = 0.0  # the header's duration, for progress
+        self.report = report
 
     def __iter__(self) -> Iterator[Window]:
         with open_container(self.path) as container:
-            self.expected_s = (container.duration or 0) / av.time_base
+            expected_s = (container.duration or 0) / av.time_base
             timeline = Timeline(container, hurry=self.path)
             cutter = None
             for shown, cut in mark_cuts(timeline):
                 cutter = cutter or _Cutter(Display(timeline.stream, shown.frame), self.settings)
+                self.report("decoding", shown.time_s, expected_s)
                 yield from cutter.add(shown, cut)
             assert cutter is not None  # A timeline without frames has raised.
             duration_s = round(timeline.clock.end_s, 6)
@@ -60,8 +60,6 @@ class Decode:
                 frame_count=timeline.count,
                 duration_s=duration_s,
                 status="partial" if timeline.damaged else "ok",
-                origin_s=timeline.origin_s,
-                has_sound=bool(container.streams.audio),
             )
 
 

@@ -4,6 +4,10 @@ from dataclasses import dataclass
 
 from lakeapp.models.setting import setting
 
+# Part of each stage's fingerprint: raise it when the same video and settings would give other rows.
+PICTURES_VERSION = 1
+SEGMENTS_VERSION = 1
+
 
 @dataclass(frozen=True)
 class SamplingSettings:

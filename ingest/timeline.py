@@ -8,7 +8,7 @@ import av
 from av.container import InputContainer
 
 from lakeapp.ingest.clock import Clock
-from lakeapp.ingest.container import MOST_PIXELS, main_stream
+from lakeapp.ingest.container import MOST_PIXELS, is_damage, main_stream
 from lakeapp.ingest.skipping import Skipper
 from lakeapp.models.errors import UnreadableFile
 
@@ -78,7 +78,9 @@ class Timeline:
                 if packet.stream_index == self.stream.index and packet.size:
                     self.damaged |= packet.is_corrupt and not self.clock.may_jump
                     yield packet
-        except av.FFmpegError:
+        except (av.FFmpegError, OSError) as error:
+            if not is_damage(error):
+                raise
             self.damaged = True
         yield None
 

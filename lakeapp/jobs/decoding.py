@@ -1,0 +1,27 @@
+"""What runs in a decoder's process."""
+
+from collections.abc import Iterator
+
+import cv2
+
+from lakeapp.ingest.container import main_stream, open_container
+from lakeapp.ingest.decode import Decode, VideoFacts
+from lakeapp.ingest.settings import SamplingSettings
+from lakeapp.ingest.sources import read_content
+from lakeapp.ingest.window import Window
+from lakeapp.models.progress import Report
+
+
+def content_of(path: str, report: Report) -> Iterator[str]:
+    """The file's content. One that is no video is refused before all of it is read."""
+    with open_container(path) as container:
+        main_stream(container)
+    yield read_content(path, on_read=lambda _: report("reading", 0, 0)).whole
+
+
+def windows_of(path: str, settings: SamplingSettings, report: Report) -> Iterator[Window | VideoFacts]:
+    """The video's windows, and last its facts."""
+    cv2.setNumThreads(0)  # Its pictures are too small to be worth sharing out.
+    decode = Decode(path, settings, report)
+    yield from decode
+    yield decode.facts

@@ -1,0 +1,54 @@
+"""What runs in a narrator's process: the narration stage, and the rule that keeps rows whose source is gone."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from lakeapp.ingest.text.narration import narrate
+from lakeapp.jobs.fingerprints import fingerprint
+from lakeapp.jobs.planning import Telling
+from lakeapp.models.progress import Report
+from lakeapp.settings import Settings
+
+
+class Told(NamedTuple):
+    """A video's narration. Without a fingerprint, the lake keeps the one that it has."""
+
+    fingerprint: str | None
+    tables: list[tuple[str, pa.Table]]
+    note: dict[str, Any]
+    refused: dict[str, str]
+
+
+def tell(path: str, telling: Telling, settings: Settings, report: Report) -> Iterator[Told]:
+    """The fingerprint is that of the rows, so a touched file or a track that loses changes no id and no run."""
+    subtitles = [Path(source.path) for source in telling.subtitles]
+    narration = narrate(path, subtitles, settings.text, settings.models, transcribe=bool(telling.speech), report=report)
+    refused = {str(file): reason for file, reason in narration.refused}
+    rows = {name: table.to_pydict() for name, table in narration.tables}
+    earlier = telling.earlier
+    note = {
+        "recipe": telling.recipe,
+        "subtitles": [list(source) for source in telling.subtitles if source.path not in refused],
+        "speech": telling.speech,
+        "has_sound": narration.has_sound,
+        "rows": sum(len(table) for _, table in narration.tables),
+        "language": next(iter(rows.get("cues", {}).get("language", [])), None),
+    }
+    read = {state[0] for state in note["subtitles"]}
+    absent = [state for state in earlier.get("subtitles", []) if state[0] not in read]
+    if (absent or (earlier.get("speech") and not telling.speech)) and _is_poorer(note, earlier, settings.text.language):
+        kept = {"rows": earlier["rows"], "language": earlier["language"], "speech": telling.speech or earlier["speech"]}
+        yield Told(None, [], note | kept | {"subtitles": note["subtitles"] + absent}, refused)
+    else:
+        yield Told(fingerprint(rows), narration.tables, note, refused)
+
+
+def _is_poorer(new: Mapping[str, Any], old: Mapping[str, Any], language: str) -> bool:
+    """Whether what is left is nothing, another language, or a scrap of a track that was there all along."""
+    wanted = language.lower().partition("-")[0]
+    new_rank, old_rank = ((note["rows"] > 0, note["language"] == wanted) for note in (new, old))
+    fresh = any(state not in old["subtitles"] for state in new["subtitles"])
+    return new_rank < old_rank or (new_rank == old_rank and not fresh and 2 * new["rows"] < old["rows"])

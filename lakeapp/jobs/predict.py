@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from lakeapp.jobs.runs import LEARNERS, lake_backbone, learner_module, noting_models, run_rows
+from lakeapp.jobs.runs import LEARNERS, learner_module, noting_models, run_rows
 from lakeapp.lake import Lake
 from lakeapp.models.device import pick_device
 from lakeapp.models.errors import LakeError
@@ -43,7 +43,7 @@ def predict(lake: Lake, source: Lake, *, device: str | None) -> pl.DataFrame:
     for run in trained:
         own = getattr(settings.override(**{run.learner: run.settings}), run.learner)
         with store.snapshot() as snapshot, progress_bars() as report:
-            versions = {"backbone": lake_backbone(store)}
+            versions = {"backbone": store.backbone()}
             if versions["backbone"] != run.backbone:
                 raise LakeError(
                     f"Run {run.run_id} in {source.path} learned from another backbone than the one that these videos "

@@ -7,7 +7,6 @@ from types import ModuleType
 import polars as pl
 import pyarrow as pa
 
-from lakeapp.models.errors import LakeError
 from lakeapp.models.hub import model_version
 from lakeapp.models.settings import ModelSettings
 from lakeapp.sql import query
@@ -22,18 +21,6 @@ Batch = tuple[str, pa.Table]
 def learner_module(learner: str) -> ModuleType:
     """The module with the learner's `train` and `predict`. It loads torch, so ask only once there is work."""
     return import_module(f"lakeapp.models.{learner}.learn")
-
-
-def lake_backbone(store: Store) -> str | None:
-    """The version of the backbone that made the lake's vectors. Those of two backbones cannot be compared."""
-    videos = {known.notes.get("backbone"): known.path for known in store.known().videos.values()}
-    if len(videos) > 1:
-        first, second, *_ = videos.values()
-        raise LakeError(
-            f"{first} and {second} were ingested with different backbones, whose vectors cannot be compared. "
-            "Ingest every video again with one backbone, or take some out with `lake remove`."
-        )
-    return next(iter(videos), None)
 
 
 def noting_models(
@@ -51,4 +38,4 @@ def noting_models(
 
 def run_rows(store: Store, run_ids: Sequence[int]) -> pl.DataFrame:
     with store.snapshot() as snapshot:
-        return snapshot.connect(query("em/runs")).execute(query("em/runs"), {"run_ids": list(run_ids)}).pl()
+        return snapshot.connect(query("em/runs")).sql(query("em/runs"), params={"run_ids": list(run_ids)}).pl()

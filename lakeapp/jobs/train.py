@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from lakeapp.jobs.runs import LEARNERS, lake_backbone, learner_module, noting_models, run_rows
+from lakeapp.jobs.runs import LEARNERS, learner_module, noting_models, run_rows
 from lakeapp.lake import Lake
 from lakeapp.models.device import pick_device
 from lakeapp.models.errors import LakeError, NothingToLearn
@@ -56,7 +56,7 @@ def _overridden(settings: Settings, learners: tuple[str, ...], overrides: Mappin
 def _train_one(store: Store, learner: str, settings: Settings) -> int:
     own = getattr(settings, learner)
     with store.snapshot() as snapshot, progress_bars() as report:
-        versions = {"backbone": lake_backbone(store)}
+        versions = {"backbone": store.backbone()}
         tracks = snapshot.run("em") if learner == "segments" else None
         batches = learner_module(learner).train(snapshot.db, own, settings.models, report)
         return store.publish_run(

@@ -1,0 +1,63 @@
+"""Step 4, ground keywords: learn what each film's words mean, and so what each category is called."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+
+from lakeapp.models.em.beliefs import UNNAMED
+from lakeapp.models.em.naming import Names, Vocabulary, name_categories
+from lakeapp.models.em.narration import Narration
+from lakeapp.models.em.witnesses import Witnesses
+
+MEANS_NOTHING = 3.0  # Most nouns mean nothing on screen: the evidence at which one is as likely to as not.
+OWN_NAME = 6.0  # A category's name means that category, even in a film where its timing says little.
+LEAST_PROBABILITY = 0.05
+
+
+@dataclass(frozen=True)
+class Grounder:
+    """All that stays the same from one grounding to the next."""
+
+    narration: Narration
+    vocabulary: Vocabulary
+    witnesses: Witnesses | None = None
+
+    def ground_keywords(self, category: np.ndarray, given: np.ndarray) -> Names:
+        """Fit the table η, p(category | film, word), to the tracklets' categories, and name the categories.
+
+        The paper samples each association and finds its probability near 0 or 1. We keep the probability.
+        """
+        heard = self.narration.weigh(category)
+        margins = self.witnesses.of_categories(category, len(given)) if self.witnesses else None
+        names = name_categories(self.vocabulary, category, heard, margins, given)
+
+        word, head = self.vocabulary.of_term[heard.term], self.vocabulary.head_of_term[heard.term]
+        name = names.word[heard.category]
+        odds = heard.evidence - MEANS_NOTHING + OWN_NAME * ((name == word) | (name == head))
+        if margins is not None:
+            odds += np.maximum(margins[heard.category, word], margins[heard.category, head]).clip(-6, 1)
+        total = np.zeros(len(self.vocabulary.of_term))
+        np.logaddexp.at(total, heard.term, odds)
+        probability = np.exp(odds - total[heard.term])
+        kept = probability >= LEAST_PROBABILITY
+        self.narration.learn(heard.term[kept], heard.category[kept], probability[kept])
+        return names
+
+
+def name_classes(db: DuckDBPyConnection, tracklets: pa.Table, *, coreference: bool = True) -> dict[str, str | None]:
+    """Grounding alone, as in the paper's table 3: the word for each given class, from timing and no pictures.
+
+    `tracklets` has the columns `video_id`, `start_s`, `end_s` and `class`. `db` needs only the table `keywords`.
+    """
+    video_id, start_s, end_s = (tracklets[name].to_numpy() for name in ("video_id", "start_s", "end_s"))
+    classes, places = np.unique(tracklets["class"].to_pylist(), return_inverse=True)
+    narration = Narration(db, video_id, start_s, end_s, coreference)
+    vocabulary = Vocabulary(narration)
+    if not vocabulary.words:
+        return dict.fromkeys(classes.tolist())
+    for _ in range(2):  # The first pass learns the lags.
+        names = Grounder(narration, vocabulary).ground_keywords(places + 1, np.full(len(classes) + 1, UNNAMED))
+    words = [None if word == UNNAMED else vocabulary.words[word] for word in names.word[1:]]
+    return dict(zip(classes.tolist(), words, strict=True))

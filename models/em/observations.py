@@ -1,0 +1,75 @@
+"""What the EM sees of the pictures: the paper's tracklets, with their visual and geometric features (section 6.1)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from duckdb import DuckDBPyConnection
+from torch import Tensor
+
+from lakeapp.models.vectors import to_matrix, unit
+from lakeapp.sql import query
+
+BACKGROUND = 0  # The paper's category 0.
+SAMPLES_PER_TRACKLET = 3  # Boxes a second apart look alike, so more would add time and little else.
+MOST_GAP_S = 4.0  # An object hidden for longer could be anywhere.
+
+
+@dataclass(frozen=True)
+class Links:
+    """Pairs of tracklets that may be one object's path: the paper's set R. No pair crosses a cut."""
+
+    before: np.ndarray
+    after: np.ndarray
+    consistency: np.ndarray
+
+
+@dataclass(frozen=True)
+class Tracklets:
+    """Parallel arrays, in the order of the temporary table `em_tracklets`."""
+
+    tracklet_id: np.ndarray
+    video_id: np.ndarray
+    shot: np.ndarray
+    start_s: np.ndarray
+    end_s: np.ndarray
+    objectness: np.ndarray
+    objectness_spread: np.ndarray
+    share_of_shot: np.ndarray
+    boxes: np.ndarray
+    area: np.ndarray  # as a share of the picture
+    steadiness: np.ndarray  # the mean IoU of each box with the one before
+    vectors: Tensor  # [tracklets, features]
+    samples: Tensor  # [samples, features]: a few boxes of each tracklet
+    sampled: np.ndarray  # [samples]: the tracklet of each
+    links: Links
+
+    def __len__(self) -> int:
+        return len(self.tracklet_id)
+
+    @property
+    def length_s(self) -> np.ndarray:
+        return self.end_s - self.start_s
+
+
+def columns(db: DuckDBPyConnection, name: str, **params: Any) -> dict[str, np.ndarray]:
+    """The result of a query in `sql/em`, as an array for each column."""
+    table = db.sql(query(f"em/{name}"), params=params).to_arrow_table()
+    return {column: table[column].to_numpy() for column in table.column_names}
+
+
+def load_tracklets(db: DuckDBPyConnection, device: str, *, every_video: bool) -> Tracklets:
+    db.execute(query("em/tracklets"), {"every_video": every_video}).fetchall()
+    rows = db.sql(query("em/observations")).to_arrow_table()
+    samples = db.sql(query("em/samples"), params={"most": SAMPLES_PER_TRACKLET}).to_arrow_table()
+    vectors, sample_vectors = (
+        torch.from_numpy(unit(to_matrix(table["embedding"]))).to(device) for table in (rows, samples)
+    )
+    return Tracklets(
+        **{name: rows[name].to_numpy() for name in rows.column_names if name != "embedding"},
+        vectors=vectors,
+        samples=sample_vectors,
+        sampled=samples["tracklet"].to_numpy(),
+        links=Links(**columns(db, "links", most_gap_s=MOST_GAP_S)),
+    )

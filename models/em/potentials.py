@@ -1,0 +1,96 @@
+"""The potentials of the CRF (section 6.2), and step 3, classify tracklets.
+
+A potential lists only the pairs of tracklet and category that it speaks for, in nats above indifference. So a
+tracklet weighs a handful of categories however many the lake has.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lakeapp.models.em.beliefs import UNNAMED, Beliefs
+from lakeapp.models.em.classifiers import Classifiers
+from lakeapp.models.em.naming import Names
+from lakeapp.models.em.narration import Narration
+from lakeapp.models.em.neighbours import Neighbours
+from lakeapp.models.em.observations import BACKGROUND, Tracklets
+from lakeapp.models.em.witnesses import Witnesses
+
+NEIGHBOURS = 16
+UNLIKE = 0.5  # Boxes with a lower cosine say nothing for each other.
+NAT = 0.05  # The cosine that is worth one nat.
+OWN_SHOT = 0.65  # A box's own shot counts as at most this alike, or every tracklet would just confirm itself.
+KEYWORD_WEIGHT = 1.0
+LINK_WEIGHT = 3.0
+PRIOR_LIMIT = 4.0
+
+
+class Potential(NamedTuple):
+    tracklet: np.ndarray
+    category: np.ndarray
+    value: np.ndarray
+
+
+def appearance_potential(tracklets: Tracklets, classifiers: Classifiers) -> Potential:
+    """Equation 1, as a mean over the tracklet's boxes. A sum would count near copies as independent."""
+    found = Neighbours(classifiers.vectors).nearest(tracklets.samples, NEIGHBOURS)
+    cosines, rows = (part.cpu().numpy() for part in found)
+    own_shot = classifiers.shot[rows] == tracklets.shot[tracklets.sampled, None]
+    kernel = np.exp((np.where(own_shot, cosines.clip(max=OWN_SHOT), cosines) - UNLIKE) / NAT)
+    boxes = np.repeat(np.arange(len(rows)), rows.shape[1])
+    box, category, density = _summed(Potential(boxes, classifiers.category[rows].ravel(), kernel.ravel()))
+    tracklet = tracklets.sampled[box]
+    return _summed(Potential(tracklet, category, np.log1p(density) / np.bincount(tracklets.sampled)[tracklet]))
+
+
+def keyword_potential(narration: Narration) -> Potential:
+    """Equation 2. It levels off, as a word said ten times is no proof that the thing beside it is meant."""
+    near = narration.mentions_near()
+    return Potential(near["tracklet"], near["category"], KEYWORD_WEIGHT * np.tanh(near["mentions"]))
+
+
+def geometric_potential(tracklets: Tracklets, beliefs: Beliefs) -> Potential:
+    """Equation 3 as a weak link: a tracklet leans to the category of one that continues its path."""
+    links = tracklets.links
+    apart = beliefs.track[links.before] != beliefs.track[links.after]
+    ends = np.stack([links.before[apart], links.after[apart]])
+    pull = LINK_WEIGHT * np.tile(links.consistency[apart], 2) * beliefs.posterior[ends[::-1].ravel()]
+    return Potential(ends.ravel(), beliefs.category[ends[::-1].ravel()], pull)
+
+
+def prior_potential(witnesses: Witnesses, names: Names, given: np.ndarray, candidates: list[Potential]) -> Potential:
+    """Ours: how well each candidate category's name fits the crops of the tracklet's cluster."""
+    tracklet, category, _ = _summed(*candidates)
+    word, cluster = names.word[category], witnesses.cluster[tracklet]
+    fit = np.where(word == UNNAMED, 0, witnesses.margins[cluster, word]).clip(-PRIOR_LIMIT, PRIOR_LIMIT)
+    # A user's word may be one that the model does not know.
+    return Potential(tracklet, category, np.where(given[category] == UNNAMED, fit, fit.clip(0)))
+
+
+def staying(category: np.ndarray) -> Potential:
+    """The two choices that a tracklet always has: its category so far, slightly ahead, and the background."""
+    tracklet = np.arange(len(category))
+    return Potential(
+        np.tile(tracklet, 2), np.r_[category, np.full_like(category, BACKGROUND)], np.repeat([1.0, 0.0], len(category))
+    )
+
+
+def classify_tracklets(tracklets: Tracklets, track: np.ndarray, potentials: list[Potential]) -> Beliefs:
+    """Equation 8. Merged tracklets are classified as one, each counting by its length."""
+    tracklet, category, value = _summed(*potentials)
+    length_s = tracklets.length_s + 1e-3
+    share = length_s / np.bincount(track, length_s)[track]
+    owner, category, value = _summed(Potential(track[tracklet], category, value * share[tracklet]))
+    order = np.lexsort((-value, owner))
+    owner, category, value = owner[order], category[order], value[order]
+    odds = np.exp(value - value[np.searchsorted(owner, owner)])
+    posterior = odds / np.bincount(owner, odds)[owner]
+    runner_up = np.r_[np.where(owner[1:] == owner[:-1], posterior[1:], 0), 0]
+    best = np.searchsorted(owner, track)
+    return Beliefs(category[best], posterior[best], (posterior - runner_up)[best], track)
+
+
+def _summed(*potentials: Potential) -> Potential:
+    tracklet, category, value = (np.concatenate(parts) for parts in zip(*potentials, strict=True))
+    pairs, pair = np.unique(tracklet.astype(np.int64) << 32 | category.astype(np.int64), return_inverse=True)
+    return Potential(pairs >> 32, pairs & 0xFFFFFFFF, np.bincount(pair, value))

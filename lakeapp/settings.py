@@ -19,6 +19,7 @@ from lakeapp.models.em.settings import EmSettings
 from lakeapp.models.errors import LakeError
 from lakeapp.models.segments.settings import MaskSettings
 from lakeapp.models.settings import ModelSettings
+from lakeapp.store.settings import StoreSettings
 
 FILE_NAME = "lake.toml"
 KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes", tuple: "a list"}
@@ -35,6 +36,7 @@ class Settings:
     text: TextSettings = field(default_factory=TextSettings)
     em: EmSettings = field(default_factory=EmSettings)
     segments: MaskSettings = field(default_factory=MaskSettings)
+    store: StoreSettings = field(default_factory=StoreSettings)
 
     def override(self, **sections: Mapping[str, Any]) -> "Settings":
         """A checked copy, as in `override(em={"iterations": 3})`. A value of None leaves its setting alone."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 from functools import cache
 from pathlib import Path
 
@@ -10,6 +11,9 @@ import platformdirs
 from lakeapp.models.errors import LakeError
 
 log = logging.getLogger(__name__)
+
+# The hub's client reports on its use unless this is set before it loads.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 FILES = ["*.json", "*.safetensors", "*.txt", "*.model"]
 

@@ -1,0 +1,71 @@
+"""Turns what a user searches by into a vector."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lakeapp.models.errors import LakeError
+from lakeapp.models.hub import model_version
+from lakeapp.models.settings import ModelSettings
+from lakeapp.sql import query
+
+if TYPE_CHECKING:
+    from lakeapp.lake import StrPath
+    from lakeapp.models.prior import Prior
+    from lakeapp.settings import Settings
+    from lakeapp.store.snapshot import Snapshot
+
+
+def tracklet_vector(snapshot: Snapshot, tracklet_id: int, among: str) -> np.ndarray:
+    """A frame's vector sums up a scene and is not comparable with an object's, so there a frame stands in for it."""
+    text = query("search/tracklet_frame_vector" if among == "frames" else "search/tracklet_vector")
+    rows = snapshot.connect(text).execute(text, {"tracklet_id": tracklet_id}).fetchall()
+    if not rows:
+        raise LakeError(f"The lake has no tracklet {tracklet_id}. Take a tracklet_id from `lake tracklets` or a query.")
+    return np.array(rows[0][0], np.float32)
+
+
+def picture_vector(picture: StrPath | np.ndarray, among: str, settings: Settings, backbone: str | None) -> np.ndarray:
+    """The picture's vector as a frame, or else its main object's. `backbone` made the lake's own vectors."""
+    rgb = picture if isinstance(picture, np.ndarray) else _read_picture(Path(picture).expanduser())
+    if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or not rgb.size:
+        raise LakeError(f"A picture must be RGB as uint8 of shape (height, width, 3), not {rgb.dtype} of {rgb.shape}.")
+    if backbone not in (None, model_version(settings.models.backbone)):
+        raise LakeError(
+            f"The lake's vectors were not made by {settings.models.backbone}, so a picture's cannot be compared with "
+            "them. Set the backbone back in the lake's lake.toml, or run `lake ingest` on its videos again."
+        )
+    from lakeapp.ingest.analysis import describe_picture
+
+    whole, subject = describe_picture(np.ascontiguousarray(rgb), settings.proposals, settings.models)
+    return whole if among == "frames" else subject
+
+
+def _read_picture(path: Path) -> np.ndarray:
+    from lakeapp.models.pictures import decode_image
+
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise LakeError(f"Cannot read the picture {path}: {error.strerror}.") from error
+    if not data or not (rgb := decode_image(data)).ndim:
+        raise LakeError(f"{path} is no picture that can be read. Give a JPEG, PNG or WebP file.")
+    return rgb
+
+
+@lru_cache(maxsize=1)
+def load_prior(models: ModelSettings) -> Prior:
+    """Kept between searches, so that only a process's first one waits for the model."""
+    from lakeapp.models.prior import Prior
+
+    return Prior(models)
+
+
+def text_vector(text: str, prior: Prior) -> np.ndarray:
+    """The mean of the text as written and set in a caption: the one suits a sentence, and the other a bare noun."""
+    both = prior.embed_texts([text])[0] + prior.embed_words([text])[0]
+    return both / np.linalg.norm(both)

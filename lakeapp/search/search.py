@@ -1,0 +1,169 @@
+"""`Lake.search`: the tracklets, frames or segments most like a text, a tracklet or a picture."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Integral
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from lakeapp import ask
+from lakeapp.models.device import pick_device
+from lakeapp.models.errors import LakeError
+from lakeapp.models.hub import model_version
+from lakeapp.models.settings import ModelSettings
+from lakeapp.search.indexes import Index, open_index
+from lakeapp.search.questions import load_prior, picture_vector, text_vector, tracklet_vector
+from lakeapp.search.shard import Rows
+from lakeapp.search.spaces import BY_APPEARANCE, BY_TEXT
+from lakeapp.search.vectors import picture_vectors, stored_vectors
+from lakeapp.sql import query
+
+if TYPE_CHECKING:
+    import duckdb
+    import polars as pl
+
+    from lakeapp.lake import Lake, StrPath
+    from lakeapp.store.snapshot import Snapshot
+    from lakeapp.store.store import Store
+
+log = logging.getLogger(__name__)
+
+EXACT_ROWS = 50_000  # a search over this many rows or fewer, after its filter, compares them all
+PICTURES_PER_COMMIT = 500  # about a minute of a CPU's work
+
+Allowed = dict[str, np.ndarray] | None  # the `video_id` and `key` of the rows that pass a filter
+
+
+def search(
+    lake: Lake,
+    text: str | None,
+    *,
+    tracklet: int | None,
+    picture: StrPath | np.ndarray | None,
+    among: str,
+    where: str | None,
+    limit: int,
+    sql: str | None,
+    device: str | None,
+) -> pl.DataFrame:
+    _check(text, tracklet, picture, among, limit)
+    store, settings = lake.store, lake.settings.override(models={"device": device})
+    if device is not None:
+        pick_device(device)  # A search that needs no device should still refuse one that does not exist.
+    if text is not None and among not in BY_TEXT:
+        # The image-text model cannot read a segment's odd shape, so the best tracklet stands in for the words.
+        best = search(
+            lake, text, tracklet=None, picture=None, among="tracklets", where=None, limit=1, sql=None, device=device
+        )
+        if best.is_empty():
+            raise LakeError("Segments are searched by text through tracklets, and the lake has none. Use a picture.")
+        text, tracklet = None, best["tracklet_id"][0]
+
+    backbone = store.backbone() if text is None else None
+    vector = None if picture is None else picture_vector(picture, among, settings, backbone)
+    with _open(store, among, where, settings.models, by_text=text is not None) as (index, allowed):
+        if text is not None:
+            vector = text_vector(text.strip(), load_prior(settings.models))
+        elif tracklet is not None:
+            vector = tracklet_vector(index.snapshot, int(tracklet), among)
+        assert vector is not None
+        hits = nearest(index, vector, allowed, int(limit))
+        return _answer(index.snapshot, among, hits, sql)
+
+
+def _check(text: str | None, tracklet: object, picture: object, among: str, limit: object) -> None:
+    if sum(given is not None for given in (text, tracklet, picture)) != 1:
+        raise LakeError("Search by exactly one of a text, a tracklet and a picture.")
+    if text is not None and not (isinstance(text, str) and text.strip()):
+        raise LakeError(f"The text to search for must be some words, not {text!r}.")
+    if tracklet is not None and not (isinstance(tracklet, Integral) and int(tracklet).bit_length() < 64):
+        raise LakeError(f"The tracklet must be a tracklet_id, not {tracklet!r}.")
+    if among not in BY_APPEARANCE:
+        raise LakeError(f"Search among one of {', '.join(BY_APPEARANCE)}, not {among!r}.")
+    if not isinstance(limit, Integral) or limit < 1:
+        raise LakeError(f"The limit must be a whole number, 1 or more, not {limit!r}.")
+
+
+@contextmanager
+def _open(
+    store: Store, among: str, where: str | None, models: ModelSettings, *, by_text: bool
+) -> Iterator[tuple[Index, Allowed]]:
+    """An index that holds every row that passes the filter, and those rows."""
+    space, model = (BY_TEXT[among], model_version(models.prior)) if by_text else (BY_APPEARANCE[among], "")
+    # The first try takes no lock. If videos are missing, the second waits its turn and looks again.
+    for writing in (False, True):
+        with open_index(store, space, models.device, model, writing=writing) as index:
+            allowed = _allowed(index.snapshot, among, where) if where and where.strip() else None
+            missing = index.contents.missing(model)
+            if missing and allowed is not None:
+                missing &= set(np.unique(allowed["video_id"]).tolist())
+            if missing and not writing:
+                continue
+            if missing and by_text:
+                _index_pictures(index, missing, models)
+            elif missing:
+                index.extend(missing, stored_vectors(index.snapshot, space))
+            yield index, allowed
+            return
+
+
+def _index_pictures(index: Index, video_ids: set[int], models: ModelSettings) -> None:
+    from lakeapp.progress import progress_bars
+
+    total = sum(index.contents.rows_by_video[video_id] for video_id in video_ids)
+    kept = "This is done once." if index.snapshot.store.writable else "The lake is read-only, so they are not kept."
+    log.info("Indexing %s: %d to look at for search by text. %s", index.space.table, total, kept)
+    with progress_bars() as report:
+        vectors = picture_vectors(index.snapshot, index.space, load_prior(models), total, report)
+        index.extend(video_ids, vectors, PICTURES_PER_COMMIT)
+
+
+def _connect(snapshot: Snapshot, among: str, users_sql: str) -> duckdb.DuckDBPyConnection:
+    """A connection with the view `searched`, and the views that the user's SQL names."""
+    searched = query(f"search/{among}")
+    db = snapshot.connect(f"{searched} {users_sql}")
+    db.execute(f"CREATE TEMP VIEW searched AS\n{searched}")
+    ask.warn_if_stale(snapshot, users_sql)
+    return db
+
+
+def _allowed(snapshot: Snapshot, among: str, where: str) -> Allowed:
+    db = _connect(snapshot, among, where)
+    text = query("search/allowed").format(key=BY_APPEARANCE[among].key, among=among, where=where)
+    with ask.explained():
+        ask.require_reading(db, text)
+        return db.sql(text).fetchnumpy()
+
+
+def nearest(index: Index, vector: np.ndarray, allowed: Allowed, limit: int) -> Rows:
+    """The most similar rows, best first, with their similarities."""
+    candidates = []
+    for shard, video_ids in index.shards():
+        marks = shard.marked(np.array(video_ids))
+        candidates.append(
+            (shard, marks if allowed is None else marks & shard.marked(allowed["video_id"], allowed["key"]))
+        )
+    exact = sum(np.count_nonzero(marks) for _, marks in candidates) <= EXACT_ROWS
+    none = Rows(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.float32))
+    found = Rows.join([none, *(shard.nearest(vector, marks, limit, exact=exact) for shard, marks in candidates)])
+    return found.take(np.lexsort((found.keys, found.video_ids, -found.values))[:limit])
+
+
+def _answer(snapshot: Snapshot, among: str, hits: Rows, sql: str | None) -> pl.DataFrame:
+    """The hits with what they found or, with `sql`, that query's rows."""
+    key = BY_APPEARANCE[among].key
+    db = _connect(snapshot, among, sql or "")
+    # Only these columns, so that joins with `labels` or `videos` meet no name twice.
+    ranks = np.arange(1, len(hits.keys) + 1)
+    db.register(
+        "hits", pa.table({"rank": ranks, "similarity": hits.values, key: hits.keys, "video_id": hits.video_ids})
+    )
+    text = sql or query("search/hits").format(key=key)
+    with ask.explained():
+        ask.require_reading(db, text)
+        return db.sql(text).pl()

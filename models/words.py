@@ -10,12 +10,13 @@ IRREGULAR = {
     "calves": "calf", "children": "child", "crises": "crisis", "feet": "foot", "fungi": "fungus", "geese": "goose",
     "hippopotami": "hippopotamus", "larvae": "larva", "leaves": "leaf", "lice": "louse", "lives": "life",
     "men": "man", "mice": "mouse", "oases": "oasis", "octopi": "octopus", "oxen": "ox", "people": "person",
-    "pupae": "pupa", "teeth": "tooth",
+    "pupae": "pupa", "teeth": "tooth", "tvs": "tv",
 }  # fmt: skip
 # They look like the plural of a real word, and are not.
 INVARIANT = frozenset(
     {"binoculars", "christmas", "clothes", "glasses", "goggles", "jeans", "news", "pants", "pliers", "scissors"}
     | {"series", "shorts", "species", "sunglasses", "trousers"}
+    | {"athletics", "chaos", "gymnastics", "mars", "ramen"}
 )
 # Endings of plurals, each with the ending of its singular. Word frequencies choose where several fit.
 ENDINGS = (
@@ -65,10 +66,12 @@ def _regular_singular(word: str) -> str:
     from wordfreq import get_frequency_dict
 
     known = get_frequency_dict("en")
-    if known.get(word + "es", 0) > known.get(word + "e", 0):  # It has a plural of its own: "lens", "walrus".
+    # It has a plural of its own, as "lens" and "walrus" have. "Teases" is no plural of "teas".
+    if known.get(word + "es", 0) > max(known.get(word + "e", 0), RAREST_SINGULAR * known.get(word, 0)):
         return word
     forms = [re.sub(f"(?:{plural})$", singular, word) for plural, singular in ENDINGS]
     best = max((form for form in forms if form != word), key=lambda form: known.get(form, 0))
     if best not in known:
         return word if word in known or word.endswith(("us", "is", "men")) else best
-    return best if known[best] >= RAREST_SINGULAR * known.get(word, 0) else word
+    rarest = 1 if word.endswith(("us", "is")) else RAREST_SINGULAR  # "Emus" is a plural, but most such words are Latin.
+    return best if known[best] >= rarest * known.get(word, 0) else word

@@ -1,14 +1,16 @@
 """Keywords by the four steps of the first paper's section 5: coreference, part of speech, lemmas and tf-idf."""
 
-import math
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import pyarrow as pa
 
-from lakeapp.ingest.text import lexicon
-from lakeapp.ingest.text.cues import Script
+from lakeapp.ingest.text.coreference import kinds_of_names, resolve
+from lakeapp.ingest.text.cues import Cue, Script
 from lakeapp.ingest.text.nouns import Vocabulary
-from lakeapp.ingest.text.phrases import find_phrases
+from lakeapp.ingest.text.phrases import Phrase, find_phrases
+from lakeapp.ingest.text.sounds import sound_sources
 from lakeapp.models.words import head_word
 
 KEYWORDS = pa.schema(
@@ -25,29 +27,77 @@ KEYWORDS = pa.schema(
         "end_char": pa.int32(),
     }
 )
+# What a mention counts for in the term frequency. Those that are resolved are sometimes wrong.
+WORTH = {"noun": 1.0, "sound": 1.0, "name": 1.0, "member": 0.5, "pronoun": 0.25}
+DAMPING = 2 / 3  # of the term frequency, so that a film's main animal does not drown the others
+LEAST_THINGNESS = 0.1  # for a noun that is said only once
+
+
+@dataclass(frozen=True)
+class _Mention:
+    keyword: str
+    via: str
+    cue: Cue
+    cue_id: int | None = None
+    start_char: int | None = None
+    end_char: int | None = None
 
 
 def keyword_table(script: Script, parser: str) -> pa.Table:
+    """Rows of `keywords`, in order of time, for a script in English."""
     phrases = find_phrases(script.speech, parser)
     vocabulary = Vocabulary(phrases)
-    said = [phrase for phrase in phrases if not phrase.pronoun and vocabulary.stands_alone(phrase)]
-    counts = Counter(phrase.word for phrase in said)
-    rows = []
-    for number, phrase in enumerate(said):
-        keyword, start_char = vocabulary.compound(phrase)
-        cue = script.speech[phrase.cue]
-        score = math.sqrt(counts[phrase.word]) * lexicon.idf(phrase.word) * vocabulary.nouns[phrase.word].thingness
-        values = (
-            number,
-            phrase.cue,
-            keyword,
-            head_word(keyword),
-            "noun",
-            score,
-            cue.start_s,
-            cue.end_s,
-            start_char,
-            phrase.end_char,
-        )
-        rows.append(dict(zip(KEYWORDS.names, values, strict=True)))
-    return pa.Table.from_pylist(rows, KEYWORDS)
+    names = kinds_of_names(phrases, vocabulary)
+
+    def at(phrase: Phrase, keyword: str, via: str, start_char: int) -> _Mention:
+        return _Mention(keyword, via, script.speech[phrase.cue], phrase.cue, start_char, phrase.end_char)
+
+    mentions = []
+    for phrase in phrases:
+        if not phrase.pronoun and vocabulary.stands_alone(phrase):
+            keyword, start_char = vocabulary.compound(phrase)
+            mentions.append(at(phrase, keyword, "noun", start_char))
+    usual = _usual_keywords(mentions)
+    for phrase, kind, via in resolve(phrases, vocabulary, names):
+        mentions.append(at(phrase, usual.get(kind, kind), via, phrase.start_char))
+    for sound, source in sound_sources(script.sounds, vocabulary, parser):
+        if source not in vocabulary.names:
+            mentions.append(_Mention(source, "sound", sound))
+        elif named := names.get(source):
+            mentions.append(_Mention(usual.get(named, named), "sound", sound))
+    return _selected(mentions, vocabulary)
+
+
+def _usual_keywords(mentions: Sequence[_Mention]) -> dict[str, str]:
+    """For each head noun, the film's usual way to say it: in one about snow leopards, "she" is a snow leopard."""
+    counts = Counter(mention.keyword for mention in mentions)
+    heads = Counter(head_word(mention.keyword) for mention in mentions)
+    return {head_word(keyword): keyword for keyword, count in counts.items() if 2 * count > heads[head_word(keyword)]}
+
+
+def _selected(mentions: Sequence[_Mention], vocabulary: Vocabulary) -> pa.Table:
+    """Step 4. The score only ranks: a picture can tell a rare animal from a common abstraction, and words cannot."""
+    frequency: dict[str, float] = defaultdict(float)
+    for mention in mentions:
+        frequency[head_word(mention.keyword)] += WORTH[mention.via]
+    scores = {
+        head: count**DAMPING * vocabulary.weight(head)
+        for head, count in frequency.items()
+        if count > 1 or vocabulary.noun(head).thingness >= LEAST_THINGNESS
+    }
+    rows = [
+        {
+            "cue_id": mention.cue_id,
+            "keyword": mention.keyword,
+            "head": head,
+            "via": mention.via,
+            "score": scores[head],
+            "start_s": mention.cue.start_s,
+            "end_s": mention.cue.end_s,
+            "start_char": mention.start_char,
+            "end_char": mention.end_char,
+        }
+        for mention in sorted(mentions, key=lambda m: (m.cue.start_s, m.cue_id or 0, m.start_char or 0))
+        if (head := head_word(mention.keyword)) in scores
+    ]
+    return pa.Table.from_pylist([{"keyword_id": number, **row} for number, row in enumerate(rows)], KEYWORDS)

@@ -6,9 +6,11 @@ from functools import lru_cache
 
 from wordfreq import get_frequency_dict
 
-from lakeapp.models.words import IRREGULAR
+from lakeapp.models.words import IRREGULAR, label_form
 
 RAREST = 1e-8  # the frequency at which wordfreq's list ends
+SELDOM_OWNS, OFTEN_OWNS = 0.003, 0.015  # shares of possessives, as for "tree" and for "horse"
+UNKNOWN = 0.4
 
 
 def _words(text: str) -> frozenset[str]:
@@ -21,9 +23,8 @@ EMPTY = _words("""
     tomorrow yesterday time moment season spring summer autumn winter age inch metre meter mile kilometre kilometer
     yard acre hectare pound kilo kilogram ton tonne degree percent dollar dozen hundred thousand million billion half
     third quarter number amount couple pair lot bit piece part rest kind sort type way thing stuff one other self
-    something anything nothing everything someone anyone everyone somebody anybody nobody everybody none plenty
     north south east west side top bottom front back middle end edge left right fact course case example reason
-    narrator music applause laughter subtitle sir yes yeah okay hello thank""")
+    plenty narrator music applause laughter subtitle sir yes yeah okay hello thank""")
 # Words for a member of some kind, by sex, age or kin: they stand for whichever kind is being talked about.
 MEMBERS = {
     **dict.fromkeys(_words("female mother mum mom daughter sister matriarch"), "she"),
@@ -35,9 +36,12 @@ MEMBERS = {
     ),
 }
 # They act like animals, and name no kind.
-GENERAL = _words("""animal beast carnivore colony creature family flock friend group guy herbivore herd individual mammal
-    mate member pack population predator prey pride resident rival species survivor team troop victim wildlife""")
-PEOPLE = _words("boy chief child girl human husband kid lady local man person staff vet wife woman")
+GENERAL = _words("""
+    animal beast carnivore colony creature family flock friend group guy herbivore herd individual mammal mate member
+    pack population predator prey pride resident rival species survivor team troop victim wildlife""")
+PEOPLE = _words("""
+    aunt boy chief child cousin girl grandma grandpa human husband kid lady local man nephew niece person staff uncle
+    vet wife woman""")
 # Adjectives and nouns that describe one of a kind, and so make no compound with it.
 DESCRIPTIONS = _words("""big dead different entire few first good great healthy huge hungry large last little live lone
     main many more most new next old only other own same several single small such tiny very whole""") | set(MEMBERS)
@@ -46,7 +50,7 @@ PLURALS = {singular: plural for plural, singular in IRREGULAR.items()}
 
 
 def frequency(word: str) -> float:
-    return get_frequency_dict("en").get(word, 0.0)
+    return get_frequency_dict("en").get(word.replace("-", ""), 0.0)  # The list has no hyphens.
 
 
 def zipf(word: str) -> float:
@@ -57,7 +61,7 @@ def zipf(word: str) -> float:
 def idf(noun: str) -> float:
     """How unusual the noun is. The paper counts documents; word frequencies do the same for a single film."""
     # Past one word in a million, rarity says more about typing errors than about topics.
-    return max(6.5 - max(9 + math.log10(_noun_frequency(noun)), 3.0), 0.5)
+    return max(-math.log10(max(_noun_frequency(noun), 1e-6)) - 1.5, 0.5)
 
 
 @lru_cache(maxsize=65536)
@@ -69,8 +73,10 @@ def countable(noun: str) -> float:
 @lru_cache(maxsize=65536)
 def animate(noun: str) -> float:
     """From 0 to 1, by how often it owns things: English says "the tiger's paw", but "the wall of the enclosure"."""
-    # A word too rare for its possessive to be listed gets the benefit of the doubt.
-    return _ramp((frequency(noun + "'s") + RAREST / 2) / _noun_frequency(noun), 0.0004, 0.006)
+    possessive, total = frequency(noun + "'s"), _noun_frequency(noun)
+    if not possessive and total * SELDOM_OWNS * 2 < RAREST:
+        return UNKNOWN  # It is too rare for its possessive to be listed, however often it owns things.
+    return _ramp(possessive / total, SELDOM_OWNS, OFTEN_OWNS)
 
 
 @lru_cache(maxsize=65536)
@@ -89,10 +95,15 @@ def is_verb(word: str) -> bool:
     return any(frequency(stem + "ing") > 0.05 * frequency(base) > 0 for base in bases for stem in _stems(base))
 
 
+def is_deed(noun: str, word: str) -> bool:
+    """Whether the word after a noun is what it does ("cheetah runs"), and not a kind of its own ("tiger sharks")."""
+    return animate(label_form(noun)) >= UNKNOWN >= animate(label_form(word)) and label_form(word) not in MEMBERS
+
+
 @lru_cache(maxsize=65536)
 def is_person(noun: str) -> bool:
     """Whether it is a word for people, or a trade: "biologist", "keeper" (from "keeping"), but not "tiger"."""
-    if noun in PEOPLE or re.search(r"...(ist|[cr]ian|man|eer)$", noun) and not noun.endswith("deer"):
+    if noun in PEOPLE or re.search(r"...(ist|[cr]ian|[^i]man|[^d]eer)$", noun):
         return True
     return noun.endswith(("er", "or")) and frequency(noun[:-2] + "ing") > 0.2 * frequency(noun) > 0
 

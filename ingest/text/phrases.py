@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from lakeapp.ingest.text import lexicon
@@ -16,7 +17,7 @@ from lakeapp.models.language import parse
 from lakeapp.models.words import label_form
 
 if TYPE_CHECKING:
-    from spacy.tokens import Doc, Token
+    from spacy.tokens import Doc, Span, Token
 
 PASSAGE_CHARACTERS = 1500  # The parser's memory grows with a passage, so one ends at the next full stop after this.
 PAUSE_S = 1.0  # Without punctuation, a silence this long ends a sentence.
@@ -30,13 +31,15 @@ PRONOUNS = {
     **dict.fromkeys(("it", "its", "itself"), "it"),
     **dict.fromkeys(("they", "them", "their", "theirs", "themselves"), "they"),
 }
-PLACE_WORDS = frozenset({"in", "at", "into", "inside", "within", "across", "through", "throughout", "outside", "on"})
+PLACE_WORDS = frozenset({"in", "at", "into", "inside", "within", "across", "through", "throughout", "outside"})
+AIMING = re.compile(r"look|star[ei]|gaz|aim|point|glanc|shoot|charg|lung|growl")  # "at" after these is no place
 STATES = re.compile(r"is|'s|are|'re|was|were|be|been|being|seem\w*|mean\w*|happen\w*|be[cg][aoi][mn]e?s?|takes")
 SPEECH = re.compile(
     r"say\w*|said|tells?|told|explain\w*|believ\w*|claim\w*|ask\w*|stud\w*|writ\w*|wrote|driv\w*|plans?"
 )
 NAMING = re.compile(r"(nick)?named?|call(ed)?|christened|dubbed|known")
-TITLES = frozenset({"dr", "mr", "mrs", "ms", "miss", "prof", "professor", "doctor", "sir"})
+INTRODUCTION = re.compile(r"\b(dr|mrs?|ms|miss|prof|professor|doctor|sir|i 'm|i am|my name (is|'s))[ .]*$")
+COUNTING = frozenset({"a", "an", "another", "each", "every"})
 ARTICLES = frozenset({"a", "an", "the"})
 
 
@@ -64,6 +67,7 @@ class Phrase:
     plural: bool = False
     counted: bool = False  # "a tiger", "two tigers", "tigers"
     determined: bool = False  # also "the tiger", "her cub"
+    acts_alone: bool = False  # it is an owner, or the subject of a singular verb
     proper: bool = False  # as the tagger sees it
     capital: bool | None = None  # None where case says nothing
     human: bool = False  # it speaks, or has a title
@@ -90,30 +94,45 @@ class _Passage:
     text: str = ""
     cues: list[int] = field(default_factory=list)
     offsets: list[int] = field(default_factory=list)
+    cased: list[bool] = field(default_factory=list)
 
 
 def find_phrases(cues: Sequence[Cue], parser: str) -> list[Phrase]:
-    passages = list(_passages(cues))
-    docs = parse([passage.text for passage in passages], parser) if passages else []
-    nouns = _film_nouns(docs)
     cased = _has_case(cues)
+    passages = list(_passages(cues, cased))
+    docs = parse([passage.text for passage in passages], parser) if passages else []
+    for doc in docs:
+        _restore_verbs(doc)
+    nouns = _film_nouns(docs)
     phrases: list[Phrase] = []
     sentence = 0
     for passage, doc in zip(passages, docs, strict=True):
         found: dict[int, Phrase] = {}
-        for span in doc.sents:
+        for span in filter(_is_english, doc.sents):
             sentence += 1
-            words = [lexicon.zipf(token.lower_) for token in span if token.is_alpha]
-            if len(words) > 3 and sum(words) < FOREIGN_ZIPF * len(words):
-                continue
             for token in span:
                 if _is_pronoun(token) or _is_noun(token, nouns):
-                    found[token.i] = _phrase(
-                        token, passage, sentence, cased and not cues[_cue(token, passage)[0]].text.isupper()
-                    )
+                    found[token.i] = _phrase(token, passage, sentence)
         _connect(doc, found)
         phrases += found.values()
     return phrases
+
+
+def _is_english(sentence: Span) -> bool:
+    """An English track may still quote a sentence in another language."""
+    words = [lexicon.zipf(token.lower_) for token in sentence if token.is_alpha]
+    return len(words) < 4 or sum(words) >= FOREIGN_ZIPF * len(words)
+
+
+def _restore_verbs(doc: Doc) -> None:
+    """The tagger reads short sentences as compounds, and would find a "cheetah run" in "A cheetah runs"."""
+    for sentence in list(doc.sents):
+        verbless = not any(token.pos_ in ("VERB", "AUX") for token in sentence)
+        for noun, verb in pairwise(sentence):
+            if noun.dep_ == "compound" and noun.head == verb and lexicon.is_verb(verb.lower_):
+                disagrees = verb.tag_ == "NNS" and any(left.lower_ in ("a", "an") for left in verb.lefts)
+                if disagrees or (verbless and lexicon.is_deed(noun.lower_, verb.lower_)):
+                    noun.dep_, verb.pos_, verb.tag_ = "nsubj", "VERB", "VBZ" if verb.lower_.endswith("s") else "VBP"
 
 
 def _has_case(cues: Sequence[Cue]) -> bool:
@@ -122,15 +141,15 @@ def _has_case(cues: Sequence[Cue]) -> bool:
     return 0 < sum(word[0].isupper() for word in words) <= max(2, 0.6 * len(words))
 
 
-def _passages(cues: Sequence[Cue]) -> Iterator[_Passage]:
+def _passages(cues: Sequence[Cue], cased: bool) -> Iterator[_Passage]:
     stops = sum(len(re.findall(r"[.!?]", cue.text)) for cue in cues)
     punctuated = stops * WORDS_PER_STOP > sum(cue.text.count(" ") + 1 for cue in cues)
-    cased = _has_case(cues)
     passage = _Passage()
     for index, cue in enumerate(cues):
         # One character for one, so that offsets hold.
         text = cue.text.translate(str.maketrans("’‘“”", "''\"\""))
-        if text.isupper() or not cased:
+        passage.cased.append(cased and not text.isupper())
+        if not passage.cased[-1]:
             text = "".join(character.lower()[0] for character in text)
         pause_s = cues[index + 1].start_s - cue.end_s if index + 1 < len(cues) else float("inf")
         passage.cues.append(index)
@@ -166,26 +185,16 @@ def _is_noun(token: Token, nouns: set[str]) -> bool:
     if token.pos_ in ("NOUN", "PROPN"):
         return True
     before, after = _neighbour(token, -1), _neighbour(token, 1)
-    if (
-        before is not None
-        and before.lower_ in ARTICLES
-        and token.pos_ != "ADV"
-        and not token.lower_.endswith(("ed", "ing", "est"))
-    ):
-        if after is None or after.pos_ in ("VERB", "AUX", "ADP", "PART") or after.text in ".!?":
-            return True
-    if label_form(token.lower_) not in nouns:
+    ends_phrase = after is None or after.pos_ in ("VERB", "AUX", "ADP", "PART") or after.text in ".!?"
+    if before is not None and before.lower_ in ARTICLES and ends_phrase:
+        return token.pos_ != "ADV" and not token.lower_.endswith(("ed", "ing", "est"))
+    if label_form(token.lower_) not in nouns or token.lower_ in lexicon.DESCRIPTIONS:
         return False
-    if token.pos_ == "VERB":
-        return (
-            before is None
-            or before.pos_ not in ("PRON", "AUX", "PART", "ADV")
-            and not (
-                any(child.dep_ == "dobj" for child in token.rights)
-                and any(child.dep_ == "nsubj" for child in token.lefts)
-            )
-        )
-    return token.lower_ not in lexicon.DESCRIPTIONS
+    if token.pos_ != "VERB" or before is None:
+        return True
+    has_subject = any(child.dep_ == "nsubj" for child in token.lefts)
+    transitive = has_subject and any(child.dep_ == "dobj" for child in token.rights)
+    return before.pos_ not in ("PRON", "AUX", "PART", "ADV") and not transitive
 
 
 def _neighbour(token: Token, step: int) -> Token | None:
@@ -207,44 +216,34 @@ def _word_start(token: Token) -> Token:
     return first
 
 
-def _cue(token: Token, passage: _Passage) -> tuple[int, int]:
-    """The token's cue, and where that starts in the passage."""
+def _phrase(token: Token, passage: _Passage, sentence: int) -> Phrase:
     place = bisect_right(passage.offsets, token.idx) - 1
-    return passage.cues[place], passage.offsets[place]
-
-
-def _phrase(token: Token, passage: _Passage, sentence: int, cased: bool) -> Phrase:
-    cue, offset = _cue(token, passage)
+    offset, cased = passage.offsets[place], passage.cased[place]
     first = _word_start(token)
     written = token.doc[first.i : token.i + 1].text.lower()
-    phrase = Phrase(written, cue, max(first.idx - offset, 0), token.idx + len(token) - offset, sentence, _role(token))
+    span = max(first.idx - offset, 0), token.idx + len(token) - offset
+    phrase = Phrase(label_form(written), passage.cues[place], *span, sentence, _role(token))
+    phrase.human = phrase.role is Role.ACTOR and bool(SPEECH.fullmatch(token.head.lower_))
     if token.lower_ in PRONOUNS:
         phrase.word, phrase.pronoun = PRONOUNS[token.lower_], True
         phrase.plural = phrase.word == "they"
         return phrase
-    phrase.word = label_form(written)
-    before = _neighbour(first, -1)
-    lefts = [
-        *token.lefts,
-        *([before] if before is not None and before.lower_ in ARTICLES and token.dep_ != "compound" else []),
-    ]
+    before = [word.lower_ for word in token.doc[max(first.i - 3, 0) : first.i]]
+    lefts = [left.lower_ for left in token.lefts] + (before[-1:] if token.dep_ != "compound" else [])
+    deps = {left.dep_ for left in token.lefts}
+    subject = phrase.role in (Role.ACTOR, Role.SUBJECT)
+    verbs = [token.head, *(left for left in token.head.lefts if left.dep_ in ("aux", "auxpass"))] if subject else []
     phrase.plural = phrase.word != written or token.tag_ in ("NNS", "NNPS")
-    phrase.counted = phrase.word != written or any(
-        left.lower_ in ("a", "an", "another", "each", "every") or left.dep_ == "nummod" for left in lefts
-    )
-    phrase.determined = phrase.counted or any(left.dep_ in ("det", "poss") for left in lefts)
+    phrase.plural |= token.dep_ == "nsubj" and not token.conjuncts and any(verb.tag_ == "VBP" for verb in verbs)
+    phrase.counted = phrase.word != written or "nummod" in deps or not COUNTING.isdisjoint(lefts)
+    phrase.determined = phrase.counted or "the" in lefts or not deps.isdisjoint(("det", "poss"))
+    phrase.acts_alone = phrase.role is Role.OWNER or any(verb.tag_ == "VBZ" or verb.lower_ == "was" for verb in verbs)
     phrase.proper = token.pos_ == "PROPN"
-    opens = before is None or first.is_sent_start or before.text in '.!?":...'
+    opens = first.is_sent_start or not before or before[-1] in '.!?":...'
     if cased and not (first.text[0].isupper() and (opens or first.text.isupper())):
         phrase.capital = first.text[0].isupper()
-    speaks = phrase.role is Role.ACTOR and SPEECH.fullmatch(token.head.lower_)
-    introduced = (
-        re.search(r"\b(i'm|i am|my name is|my name's) $", token.doc.text[max(first.idx - 12, 0) : first.idx].lower())
-        if phrase.proper
-        else None
-    )
-    phrase.human = bool(speaks or introduced or before is not None and before.lower_.rstrip(".") in TITLES)
-    phrase.member = any(left.lower_ in lexicon.MEMBERS for left in lefts)
+    phrase.human |= bool(INTRODUCTION.search(" ".join(before)))
+    phrase.member = any(left in lexicon.MEMBERS for left in lefts)
     phrase.modifiers = list(_modifiers(first, token, offset, cased))
     return phrase
 
@@ -269,7 +268,8 @@ def _role(token: Token) -> Role:
     if token.dep_ == "nsubj":
         return Role.ACTOR if token.head.pos_ == "VERB" and not STATES.fullmatch(token.head.lower_) else Role.SUBJECT
     if token.dep_ == "pobj":
-        return Role.PLACE if token.head.lower_ in PLACE_WORDS else Role.OTHER
+        placed = token.head.lower_ in PLACE_WORDS and not AIMING.match(token.head.head.lower_)
+        return Role.PLACE if placed else Role.OTHER
     roles = {"nsubjpass": Role.SUBJECT, "poss": Role.OWNER, "dobj": Role.OBJECT, "attr": Role.OBJECT}
     return Role.MODIFIER if token.dep_ in ("compound", "amod", "nmod") else roles.get(token.dep_, Role.OTHER)
 
@@ -296,6 +296,7 @@ def _connect(doc: Doc, found: dict[int, Phrase]) -> None:
             other = found.get(token.head.head.i)
         elif token.dep_ == "attr" and not any(c.dep_ == "neg" for c in token.head.children):
             other = child(token.head, "nsubj")
+            other = other if other is not None and other.plural <= phrase.plural else None
         elif (verb := _neighbour(token, -1)) is not None and index > 1:
             verb = doc[index - 2] if verb.lower_ == "as" else verb
             if NAMING.fullmatch(verb.lower_):  # "a leopard called Nina", "the leopard is called Nina"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from lakeapp.models.setting import setting
 
-NARRATION_VERSION = 1  # Part of the stage's fingerprint: raise it when the same subtitles would give other rows.
+NARRATION_VERSION = 2  # Part of the stage's fingerprint: raise it when the same subtitles would give other rows.
 
 
 @dataclass(frozen=True)

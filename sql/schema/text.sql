@@ -6,8 +6,9 @@ CREATE TABLE cues (
 );
 
 -- One row per mention. `keyword` keeps compounds ("snow leopard") and `head` is its head noun ("leopard").
--- `score` is the keyword's tf-idf in this video. `via` is 'noun', 'pronoun', 'name' or 'sound'. The mention's
--- words are the characters `start_char` up to, not including, `end_char` of its cue.
+-- `score` ranks a video's head nouns: tf-idf, weighted by how much the noun is a countable thing that acts. `via` is
+-- 'noun', 'sound' (no cue), or what stood for the keyword: a 'pronoun', a 'name' or a 'member' ("the cub"). The
+-- mention's words are the characters `start_char` up to, not including, `end_char` of its cue.
 CREATE TABLE keywords (
     keyword_id BIGINT, cue_id BIGINT, video_id BIGINT, keyword VARCHAR, head VARCHAR, via VARCHAR, score FLOAT,
     start_s DOUBLE, end_s DOUBLE, start_char INTEGER, end_char INTEGER

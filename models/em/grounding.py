@@ -6,10 +6,12 @@ import numpy as np
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from lakeapp.models.em.beliefs import UNNAMED
-from lakeapp.models.em.naming import Names, Vocabulary, name_categories
+from lakeapp.models.em.beliefs import UNNAMED, shares
+from lakeapp.models.em.naming import Names, name_by_narration, name_by_pictures, timing_table
 from lakeapp.models.em.narration import Narration
+from lakeapp.models.em.vocabulary import Vocabulary
 from lakeapp.models.em.witnesses import Witnesses
+from lakeapp.models.vectors import unit
 
 MEANS_NOTHING = 3.0  # Most nouns mean nothing on screen: the evidence at which one is as likely to as not.
 OWN_NAME = 6.0  # A category's name means that category, even in a film where its timing says little.
@@ -22,16 +24,23 @@ class Grounder:
 
     narration: Narration
     vocabulary: Vocabulary
+    vectors: np.ndarray | None = None  # the tracklets' appearances
     witnesses: Witnesses | None = None
 
     def ground_keywords(self, category: np.ndarray, given: np.ndarray) -> Names:
         """Fit the table η, p(category | film, word), to the tracklets' categories, and name the categories.
 
         The paper samples each association and finds its probability near 0 or 1. We keep the probability.
+        `given` holds the word that a user gave each category, which stands whatever the evidence says.
         """
         heard = self.narration.weigh(category)
         margins = self.witnesses.of_categories(category, len(given)) if self.witnesses else None
-        names = name_categories(self.vocabulary, category, heard, margins, given)
+        timing = timing_table(self.vocabulary, heard, len(given))
+        if margins is None:
+            names = name_by_narration(self.vocabulary, category, timing, self._looks(category, len(given)))
+        else:
+            names = name_by_pictures(self.vocabulary, category, timing, margins)
+        names = Names(np.where(given == UNNAMED, names.word, given), np.where(given == UNNAMED, names.confidence, 1))
 
         word, head = self.vocabulary.of_term[heard.term], self.vocabulary.head_of_term[heard.term]
         name = names.word[heard.category]
@@ -44,6 +53,12 @@ class Grounder:
         kept = probability >= LEAST_PROBABILITY
         self.narration.learn(heard.term[kept], heard.category[kept], probability[kept])
         return names
+
+    def _looks(self, category: np.ndarray, count: int) -> np.ndarray | None:
+        if self.vectors is None:
+            return None
+        each = np.arange(len(category))
+        return unit(shares(category, each, self.narration.length_s, (count, len(each))) @ self.vectors)
 
 
 def name_classes(db: DuckDBPyConnection, tracklets: pa.Table, *, coreference: bool = True) -> dict[str, str | None]:

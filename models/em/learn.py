@@ -14,12 +14,12 @@ from lakeapp.models.em.classifiers import Classifiers, update_classifiers
 from lakeapp.models.em.grounding import Grounder
 from lakeapp.models.em.mean_shift import mean_shift
 from lakeapp.models.em.merging import merge_categories, merge_namesakes, merge_tracklets
-from lakeapp.models.em.naming import Vocabulary
 from lakeapp.models.em.narration import Narration
 from lakeapp.models.em.observations import BACKGROUND, Tracklets, columns, load_tracklets
 from lakeapp.models.em.results import Batches, keyword_tables, tracklet_tables
 from lakeapp.models.em.screening import screen_samples
 from lakeapp.models.em.settings import EmSettings
+from lakeapp.models.em.vocabulary import Vocabulary
 from lakeapp.models.em.witnesses import ask_witnesses
 from lakeapp.models.errors import NothingToLearn
 from lakeapp.models.prior import Prior
@@ -95,7 +95,7 @@ class JointAnalysis:
         if settings.prior:
             words, budget = self.vocabulary.words, settings.crops_per_tracklet
             witnesses = ask_witnesses(db, Prior(models), tracklets, cluster, words, budget, self.random, report)
-        self.grounder = Grounder(narration, self.vocabulary, witnesses)
+        self.grounder = Grounder(narration, self.vocabulary, tracklets.vectors.cpu().numpy(), witnesses)
 
         # Each label that a user gave starts a category of its own, which then draws in what looks like it.
         given, own = np.unique(self.vocabulary.find(verdicts["label"][named]), return_inverse=True)

@@ -17,8 +17,9 @@ LAGS_S = (-15.0, -10.0, -5.0, 0.0, 5.0, 10.0, 15.0)
 FIRST_LAG_CHANCES = np.array([0.04, 0.06, 0.15, 0.5, 0.15, 0.06, 0.04])
 LAG_PRIOR_MENTIONS = 20  # The first guess counts as this many mentions.
 POINTING = 0.7  # The chance that a noun which means a category is said because the category is on screen.
-RESOLVED_WEIGHT = 0.5  # Coreference errs, so "she" counts for less than the noun itself.
+RESOLVED_WEIGHT = 0.7  # Coreference errs, and one error repeats, so "she" counts for less than the noun itself.
 PASSAGE_S = 10.0
+LEADING = 0.9  # The quantile of tf-idf at which a film's leading nouns begin.
 CONTRAST = 0.3  # How far a film is judged against the other films, and not against itself.
 RAREST = 0.02  # One coincidence with a rare category must not outweigh everything else.
 
@@ -29,7 +30,7 @@ class Terms(NamedTuple):
     video_id: np.ndarray
     keyword: np.ndarray
     head: np.ndarray
-    score: np.ndarray
+    prominence: np.ndarray
 
 
 class Evidence(NamedTuple):
@@ -52,7 +53,7 @@ class Narration:
         self._register("em_spans", tracklet=self._tracklets, video_id=video_id, start_s=start_s, end_s=end_s)
         self._run("mentions", coreference=coreference, resolved_weight=RESOLVED_WEIGHT, passage_s=PASSAGE_S)
         self._run("pairs", lags_s=list(LAGS_S))
-        self.terms = Terms(**columns(db, "terms"))
+        self.terms = Terms(**columns(db, "terms", leading=LEADING))
         self.lag_chances: list[float] = FIRST_LAG_CHANCES.tolist()
 
     def weigh(self, category: np.ndarray) -> Evidence:

@@ -90,10 +90,10 @@ def info_answer(store: Store) -> Iterator[duckdb.DuckDBPyRelation]:
 
 def require_reading(db: duckdb.DuckDBPyConnection, query: str) -> None:
     """Refuse all but one query. Anything else would change only a copy in memory, or write over a file."""
+    words = re.sub(EXPLAIN, "", _outline(query))
     statements = db.extract_statements(query)
     if len(statements) != 1:
         raise LakeError(f"Give one query, not {len(statements)}. WITH joins several steps into one.")
-    words = re.sub(EXPLAIN, "", _outline(query))
     kinds = duckdb.StatementType
     # A PIVOT counts as several statements.
     if statements[0].type not in (kinds.SELECT, kinds.EXPLAIN, kinds.MULTI) or (
@@ -106,11 +106,11 @@ def require_reading(db: duckdb.DuckDBPyConnection, query: str) -> None:
 
 
 def _outline(query: str) -> str:
-    """The query's first word of each token, in lower case and each before a space, without comments or strings."""
-    tokens = duckdb.tokenize(query)
-    word = re.compile(r"\w+|.", re.DOTALL)
-    starts = (start for start, kind in tokens if kind != duckdb.token_type.comment)
-    return "".join(f"{found[0].lower()} " for start in starts if (found := word.match(query, start)))
+    """Each token's first word or sign, in lower case and before a space, so that no comment or string misleads."""
+    data = query.encode()
+    word = re.compile(rb"\w+|.", re.DOTALL)
+    starts = (start for start, kind in duckdb.tokenize(query) if kind != duckdb.token_type.comment)
+    return b"".join(found[0].lower() + b" " for start in starts if (found := word.match(data, start))).decode("latin-1")
 
 
 def warn_if_stale(snapshot: Snapshot, query: str) -> None:

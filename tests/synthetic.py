@@ -126,3 +126,14 @@ def small_lake(path, words=("tiger", "tiger", "bear")):
 def _batches(tables):
     for name, rows in tables.items():
         yield name, pa.Table.from_pylist(rows) if isinstance(rows, list) else pa.table(rows)
+
+
+def column(lake, query):
+    return lake.sql(query).to_series().to_list()
+
+
+def stray_files(lake):
+    """The data files that no table reads."""
+    store = lake.store
+    with store.snapshot() as snapshot:
+        return {f"{store.folder.root}/{name}" for name in store.folder.names("data")} - set(snapshot.paths)

@@ -19,15 +19,16 @@ NESTED = ("list", "array", "struct", "map", "tuple")
 FORMULA = r"^(\s*[=+@-]|[\t\r])"
 
 
-def json_text(rows: DuckDBPyRelation) -> str:
-    return "".join(json_pieces(rows))
+def json_objects(rows: DuckDBPyRelation) -> DuckDBPyRelation:
+    """Each row as one JSON text. Blobs are base64, NaN and infinities are null, and a repeated name gets `_1`."""
+    fields = ", ".join(f"{quoted(name)} := {_for_json(column, kind)}" for column, name, kind in columns_of(rows))
+    return rows.project(f"to_json(struct_pack({fields}))::VARCHAR")
 
 
 def json_pieces(rows: DuckDBPyRelation) -> Iterator[str]:
-    """One array of objects. Blobs are base64, NaN and infinities are null, and a repeated name gets `_1`."""
-    fields = ", ".join(f"{quoted(name)} := {_for_json(column, kind)}" for column, name, kind in columns_of(rows))
+    """One array of objects."""
     separator = "["
-    for batch in _batches(rows.project(f"to_json(struct_pack({fields}))")):
+    for batch in _batches(json_objects(rows)):
         yield separator + ",\n".join(chain.from_iterable(batch))
         separator = ",\n"
     yield "[]\n" if separator == "[" else "]\n"

@@ -5,9 +5,11 @@ import tomllib
 from pathlib import Path
 
 from lakeapp.models.errors import LakeError
-from lakeapp.store import catalog, manifest, s3
+from lakeapp.models.s3 import checked_url
+from lakeapp.store import catalog, manifest
 from lakeapp.store.folder import LocalFolder
 from lakeapp.store.locks import locked
+from lakeapp.store.s3_folder import S3Folder
 
 SETTINGS = "lake.toml"
 OWN_NAMES = ("data", "indexes", manifest.MANIFEST, manifest.VIEWS)
@@ -24,7 +26,7 @@ def create(path: Path, settings_toml: str | None) -> None:
             "otherwise name a new folder with --lake."
         )
     data_url = wanted_data_url(path, settings_toml)
-    if data_url and s3.S3Folder(data_url).holds_anything() and not (path / catalog.FILE_NAME).exists():
+    if data_url and S3Folder(data_url).holds_anything() and not (path / catalog.FILE_NAME).exists():
         raise LakeError(f"{data_url} is not empty. Give each lake a prefix of its own in store.data_url.")
     with catalog.explained(path):
         try:
@@ -44,4 +46,4 @@ def wanted_data_url(path: Path, settings_toml: str | None = None) -> str | None:
     own = path / SETTINGS
     text = own.read_text(encoding="utf-8-sig") if own.exists() else settings_toml or ""
     url = tomllib.loads(text).get("store", {}).get("data_url")
-    return s3.checked_url(url) if url else None
+    return checked_url(url) if url else None

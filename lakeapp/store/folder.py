@@ -11,7 +11,7 @@ from typing import IO, TYPE_CHECKING, TypeAlias
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-    from lakeapp.store.s3 import S3Folder
+    from lakeapp.store.s3_folder import S3Folder
 
 Folder: TypeAlias = "LocalFolder | S3Folder"
 

@@ -37,7 +37,7 @@ class Store:
             (self.data_url,) = reading.execute("SELECT data_url FROM lake").fetchone()
         self.folder: Folder = LocalFolder(path)
         if self.data_url:
-            from lakeapp.store.s3 import S3Folder
+            from lakeapp.store.s3_folder import S3Folder
 
             self.folder = S3Folder(self.data_url)
 

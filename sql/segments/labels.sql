@@ -1,0 +1,26 @@
+-- One row per label to learn. `tagged` lists the videos with its tag. `naming` lists those that cannot be its
+-- negatives: their tags, narration, labels or corrections name it, or a kind of it ("snow leopard" for "leopard").
+WITH uses AS (
+    SELECT label, video_id, true AS is_tag FROM tags WHERE label <> ''
+    UNION
+    SELECT label, video_id, false FROM segment_teachers WHERE chance > 0
+),
+names AS (
+    SELECT label AS name, video_id FROM uses
+    UNION
+    SELECT keyword, video_id FROM keywords
+    UNION
+    SELECT label, video_id FROM labels SEMI JOIN last_iterations USING (run_id, iteration) WHERE $pretrained
+),
+wanted AS (
+    SELECT label, coalesce(list(video_id ORDER BY video_id) FILTER (is_tag), []) AS tagged
+    FROM uses
+    SEMI JOIN segments USING (video_id)
+    GROUP BY label
+)
+SELECT label, any_value(tagged) AS tagged, list(DISTINCT video_id) AS naming
+FROM wanted
+JOIN names ON split_part(name, ' ', -1) = split_part(label, ' ', -1)
+WHERE ends_with(' ' || name, ' ' || label) OR ends_with(' ' || label, ' ' || name)
+GROUP BY label
+ORDER BY label

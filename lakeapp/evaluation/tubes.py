@@ -1,0 +1,65 @@
+"""Tubes: boxes on every frame, and the spatio-temporal IoU of Chen et al., section 7."""
+
+import numpy as np
+import polars as pl
+
+from lakeapp.evaluation.truth import Truth
+from lakeapp.export.selection import BOX, PICTURE
+from lakeapp.models.boxes import box_area, box_overlap
+
+TRUE_BOX = [f"{side}_true" for side in BOX]
+
+
+def every_frame(samples: pl.DataFrame) -> pl.DataFrame:
+    """Interpolate each `tube`'s sampled boxes from its `start_frame` to its `end_frame`, holding the first and last."""
+    samples = samples.sort("tube", "frame")
+    dense = (
+        samples.group_by("tube", "video_id", maintain_order=True)
+        .agg(pl.min("start_frame"), pl.max("end_frame"), first=pl.min("frame"), last=pl.max("frame"))
+        .with_columns(frame=pl.int_ranges("start_frame", pl.col("end_frame") + 1, dtype=pl.Int32))
+        .explode("frame")
+    )
+    if dense.is_empty():
+        return samples.select("tube", *PICTURE, *BOX)
+    # All tubes end to end on one axis, so that one call interpolates them.
+    origin = pl.col("tube").rank("dense").cast(pl.Int64) * 2**31
+    known = samples.select(origin + pl.col("frame")).to_series().to_numpy()
+    wanted = dense.select(origin + pl.col("frame").clip("first", "last")).to_series().to_numpy()
+    return dense.select("tube", *PICTURE, **{side: np.interp(wanted, known, samples[side].to_numpy()) for side in BOX})
+
+
+def overlaps(samples: pl.DataFrame, truth: Truth) -> pl.DataFrame:
+    """One row per `tube` and true `instance` that share a frame, with the instance's `true_label`.
+
+    `iou` is over both whole tubes, and `iou_while_seen` over the frames of the first. Only frames that the truth
+    looked at count.
+    """
+    found = _with_area(every_frame(samples).join(truth.frames, on=PICTURE, how="semi"), "tube")
+    true = _with_area(truth.objects.select(*PICTURE, "instance", *BOX, true_label="label"), "instance")
+    pairs = found.join(true, on=PICTURE, suffix="_true")
+    shared = pl.sum("shared")
+    return (
+        pairs.with_columns(shared=box_overlap(pairs[BOX].to_numpy(), pairs[TRUE_BOX].to_numpy()))
+        .group_by("tube", "instance", "true_label")
+        .agg(
+            iou=shared / (pl.first("volume") + pl.first("volume_true") - shared),
+            iou_while_seen=shared / (pl.first("volume") + pl.sum("area_true") - shared),
+        )
+        .fill_nan(0)
+    )
+
+
+def _with_area(boxes: pl.DataFrame, tube: str) -> pl.DataFrame:
+    return boxes.with_columns(area=box_area(boxes[BOX].to_numpy())).with_columns(volume=pl.sum("area").over(tube))
+
+
+def hits(pairs: pl.DataFrame, least_iou: float) -> list[int]:
+    """The tubes that win a true instance. They choose in the order of their numbers, and each takes its best."""
+    winners: dict[int, int] = {}
+    taken = set()
+    close = pairs.filter(pl.col("iou") >= least_iou).sort("tube", -pl.col("iou"), "instance")
+    for tube, instance in close.select("tube", "instance").iter_rows():
+        if tube not in winners and instance not in taken:
+            winners[tube] = instance
+            taken.add(instance)
+    return list(winners)

@@ -1,0 +1,2 @@
+-- One row per sampled frame.
+SELECT video_id, frame FROM frames;

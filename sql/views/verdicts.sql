@@ -1,7 +1,7 @@
 -- What users' corrections say about today's tracklets and masks. A correction holds boxes, not ids, so it is matched
 -- anew to whatever lies under those boxes. The newest one that matches wins.
 
--- One row per corrected tracklet. `label` is null for 'reject'.
+-- One row per corrected tracklet. `label` is null for 'reject', and `old_label` is the name that it had then.
 CREATE VIEW verdicts AS
 WITH anchors AS (
     SELECT *, unnest(range(start_frame, end_frame + 1)) AS covered_frame
@@ -9,7 +9,7 @@ WITH anchors AS (
     WHERE kind <> 'masks'
 ),
 pairs AS (
-    SELECT p.tracklet_id, p.video_id, p.frame, a.correction_id, a.verdict, a.label,
+    SELECT p.tracklet_id, p.video_id, p.frame, a.correction_id, a.verdict, a.label, a.old_label,
         box_iou(p.x1, p.y1, p.x2, p.y2, a.x1, a.y1, a.x2, a.y2) AS iou,
         -- A box speaks for one object only, however close its neighbour stands.
         iou >= 0.5 AND iou = max(iou) OVER (
@@ -19,9 +19,10 @@ pairs AS (
     JOIN anchors a ON a.video_id = p.video_id AND a.covered_frame = p.frame
 ),
 matches AS (
-    SELECT tracklet_id, video_id, verdict, label, correction_id
+    SELECT tracklet_id, video_id, any_value(verdict) AS verdict, arg_max_null(label, iou) AS label,
+        correction_id, arg_max_null(old_label, iou) AS old_label
     FROM pairs
-    GROUP BY ALL
+    GROUP BY tracklet_id, video_id, correction_id
     HAVING 2 * count(DISTINCT frame) FILTER (same_object) >= count(DISTINCT frame)
 )
 SELECT DISTINCT ON (tracklet_id) * FROM matches ORDER BY tracklet_id, correction_id DESC;

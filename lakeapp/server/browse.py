@@ -1,0 +1,160 @@
+"""The viewer's lists: labels, tracks, masks, clusters, changes, videos and search."""
+
+import shlex
+import threading
+from dataclasses import asdict
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, Query, Request
+
+from lakeapp.models.errors import LakeError
+from lakeapp.server import cards
+from lakeapp.server.parameters import Paging, Read, page
+from lakeapp.server.session import Reader
+from lakeapp.server.shapes import Card, Change, Cluster, Count, Id, Label, Page, PicturesRequest, Place, Video
+
+router = APIRouter(prefix="/api")
+SEARCH_HITS = 60
+# Two first searches at once would each load the model and build the index.
+_searching = threading.Lock()
+
+
+async def _filters(
+    video: Annotated[Id | None, Query(description="A video_id.")] = None,
+    status: Literal["unjudged", "accepted", "rejected"] | None = None,
+    order: Literal["best", "worst", "time"] = "best",
+) -> dict[str, Any]:
+    return {"video": video, "status": status, "order": order}
+
+
+Filters = Annotated[dict[str, Any], Depends(_filters)]
+
+
+@router.get("/lake")
+def summary(read: Read) -> dict[str, Any]:
+    """How much the lake holds, which runs are shown, and which results are out of date."""
+    with read() as reader:
+        snapshot, [counts] = reader.snapshot, reader.rows("lake")
+        results, listing = asdict(reader.results), reader.snapshot.listing
+        shown = (results["em_run"], results["mask_run"])
+        unseen = {row["run_id"]: row["videos"] for row in reader.rows("unseen")}
+        notes = [
+            f"Videos were redone since run {run.run_id}, so some of its results are missing. Run `{run.command}`."
+            if run.stale
+            else f"Run {run.run_id} has not seen {unseen[run.run_id]} of the videos. Run `{run.command}`."
+            for run in listing.runs
+            if run.run_id in shown and (run.stale or unseen.get(run.run_id))
+        ]
+        return (
+            counts
+            | results
+            | {
+                "name": snapshot.store.path.name,
+                "shell_path": shlex.quote(str(snapshot.store.path)),
+                "trained": shown != (None, None),
+                "has_both": bool(listing.runs_of("main") and listing.runs_of("predicted")),
+                "notes": notes,
+            }
+        )
+
+
+@router.get("/labels", response_model=Page[Label])
+def labels(read: Read, paging: Paging, covers: bool = False) -> Any:
+    """The labels, commonest first, with up to three pictures each if `covers` is set."""
+    with read() as reader:
+        rows = reader.rows("labels", **paging)
+        if covers and rows:
+            best = reader.rows("label_covers", labels=[row["label"] for row in rows])
+            cards.add_track_covers(reader, best)
+            masked = [sighting for row in best if not row["covers"] for sighting in row["cover_sightings"] or ()]
+            found = {row["label"]: row["covers"] for row in best}
+            for card in cards.as_cards(reader, "sighting", masked):
+                found[card["label"]].append(card)
+            rows = [row | {"covers": found.get(row["label"], [])} for row in rows]
+        return page(rows)
+
+
+@router.get("/tracks", response_model=Page[Card])
+def tracks(
+    read: Read, paging: Paging, filters: Filters, label: str | None = None, min_score: float | None = None
+) -> Any:
+    """Named tracks, with corrections applied."""
+    with read() as reader:
+        return _track_page(reader, "tracks", label=label, min_score=min_score, **filters, **paging)
+
+
+@router.get("/masks", response_model=Page[Card])
+def sightings(
+    read: Read, paging: Paging, filters: Filters, label: str | None = None, min_score: float | None = None
+) -> Any:
+    """Masks, with one card for a label's masks in a shot."""
+    with read() as reader:
+        rows = reader.rows("masks", label=label, min_score=min_score, **filters, **paging)
+        return page(rows, cards.as_cards(reader, "sighting", rows))
+
+
+@router.get("/tracklets", response_model=Page[Card])
+def tracklets(read: Read, paging: Paging, filters: Filters, cluster: Id | None = None) -> Any:
+    """Tracklets, named or not."""
+    with read() as reader:
+        return _track_page(reader, "tracklets", cluster=cluster, **filters, **paging)
+
+
+@router.get("/clusters", response_model=Page[Cluster])
+def clusters(read: Read, paging: Paging, named: bool | None = None, cluster: Id | None = None) -> Any:
+    """The EM's clusters, largest first."""
+    with read() as reader:
+        rows = reader.rows("clusters", named=named, cluster=cluster, **paging)
+        cards.add_track_covers(reader, rows)
+        return page(rows)
+
+
+@router.get("/changes", response_model=Page[Change])
+def changes(read: Read, paging: Paging, before: Count = 0) -> Any:
+    """How names changed from the iteration `before` to `iteration`."""
+    with read() as reader:
+        return page(reader.rows("changes", before=before, **paging))
+
+
+@router.get("/changes/tracklets", response_model=Page[Card])
+def changed_tracklets(
+    read: Read, paging: Paging, before: Count = 0, was: str | None = None, now: str | None = None
+) -> Any:
+    """The tracklets of one change. Leave out `was` or `now` for no name."""
+    with read() as reader:
+        return _track_page(reader, "changed_tracklets", before=before, was=was, now=now, **paging)
+
+
+@router.get("/videos", response_model=Page[Video])
+def videos(read: Read, paging: Paging, matching: str = "", video: Id | None = None) -> Any:
+    """The videos whose name, or one of whose tags, holds `matching`."""
+    with read() as reader:
+        rows = reader.rows("videos", matching=matching, video=video, **paging)
+        middles = [Place(video_id=row["video_id"], time_s=row["duration_s"] / 2) for row in rows]
+        cards.add_moment_covers(reader, rows, middles)
+        return page(rows)
+
+
+@router.get("/search", response_model=Page[Card])
+def search(request: Request, read: Read, text: str | None = None, tracklet: Id | None = None) -> Any:
+    """The tracklets most like a text or a tracklet. The first search of each kind builds its index."""
+    if (text is None) == (tracklet is None):
+        raise LakeError("Search by either a text or a tracklet.")
+    with _searching:
+        hits = request.app.state.lake.search(text, tracklet=tracklet, limit=SEARCH_HITS)
+    with read() as reader:
+        found = cards.track_cards(reader, [[tracklet_id] for tracklet_id in hits["tracklet_id"]])
+    items = [card | {"similarity": score} for card, score in zip(found, hits["similarity"], strict=True) if card]
+    return {"total": len(items), "items": items}
+
+
+@router.post("/pictures", response_model=list[Card | None])
+def pictures(request: Request, asked: PicturesRequest) -> Any:
+    """A card for each row of a query's result, or null for a row that points at no footage."""
+    with request.app.state.session.read(asked.predicted, asked.iteration) as reader:
+        return cards.place_cards(reader, asked.rows)
+
+
+def _track_page(reader: Reader, name: str, **params: Any) -> Any:
+    rows = reader.rows(name, **params)
+    return page(rows, cards.track_cards(reader, [row["tracklet_ids"] for row in rows]))

@@ -1,0 +1,114 @@
+"""One DuckDB database for all of the viewer's requests, which follows the lake from commit to commit."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from functools import cache, cached_property
+from typing import Any
+
+import duckdb
+
+from lakeapp import sql
+from lakeapp.corrections import Results, shown_results
+from lakeapp.store.schema import sql_files, without_comments
+from lakeapp.store.snapshot import Snapshot
+from lakeapp.store.store import Store
+from lakeapp.store.views import all_views, table_views, views_for
+
+Row = dict[str, Any]
+
+
+class Session:
+    """Holds no file between requests, so a server that is left running never keeps removed videos on the disk."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        # The lake's files never change, so their footers are read once.
+        self._db = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""})
+        self._db.execute("SET GLOBAL parquet_metadata_cache = true; SET GLOBAL enable_external_file_cache = false")
+        store.folder.attach(self._db)
+        self._following = threading.Lock()
+        self._making = threading.RLock()
+        self._commit_id: str | None = None
+        self._files: dict[str, object] = {}  # behind each of the lake's views
+        self._made_from: dict[str, object] = {}  # the files behind each of our own tables, when it was made
+
+    @contextmanager
+    def read(self, predicted: bool | None = None, iteration: int | None = None) -> Iterator[Reader]:
+        with ExitStack() as stack:
+            with self._following:  # The snapshot is taken in turn too, so that the views never go back in time.
+                snapshot = stack.enter_context(self.store.snapshot())
+                db = stack.enter_context(self._db.cursor())
+                if snapshot.listing.commit_id != self._commit_id:
+                    self._follow(snapshot, db)
+            yield Reader(self, snapshot, db, predicted, iteration)
+
+    def _follow(self, snapshot: Snapshot, db: duckdb.DuckDBPyConnection) -> None:
+        listing = snapshot.listing
+        files: dict[str, object] = {view: listing.files_of(view) for view in table_views()}
+        changed = [view for view in files if files[view] != self._files.get(view)] if self._files else all_views()
+        db.execute(f"BEGIN; {listing.statements(f'{self.store.folder.root}/', changed)} COMMIT;")
+        self._files, self._commit_id = files, listing.commit_id
+
+    def prepare(self, db: duckdb.DuckDBPyConnection, name: str) -> None:
+        """Make the tables and macros of `sql/viewer/made` that a query names, unless they are up to date."""
+        for made in _needs(name):
+            with self._making:
+                files = [self._files.get(view) for view in _sources(f"made/{made}")]
+                if self._made_from.get(made) != files:
+                    self.prepare(db, f"made/{made}")
+                    db.execute(_text(f"made/{made}"))
+                    self._made_from[made] = files
+
+    def close(self) -> None:
+        self._db.close()
+
+
+class Reader:
+    """One request's queries, on the results that it asks for."""
+
+    def __init__(
+        self,
+        session: Session,
+        snapshot: Snapshot,
+        db: duckdb.DuckDBPyConnection,
+        predicted: bool | None,
+        iteration: int | None,
+    ) -> None:
+        self.snapshot, self.db = snapshot, db
+        self._session, self._asked = session, (predicted, iteration)
+
+    @cached_property
+    def results(self) -> Results:
+        return shown_results(self.snapshot, self.db, *self._asked)
+
+    def rows(self, name: str, /, **params: Any) -> list[Row]:
+        """Run a query of `sql/viewer`. It is given the runs and the iteration if it names them."""
+        self._session.prepare(self.db, name)
+        wanted = set(re.findall(r"\$(\w+)", _text(name)))
+        if not wanted <= params.keys():
+            params |= asdict(self.results)
+        found = self.db.execute(_text(name), {key: params[key] for key in wanted})
+        columns = [column[0] for column in found.description]
+        return [dict(zip(columns, row, strict=True)) for row in found.fetchall()]
+
+
+@cache
+def _text(name: str) -> str:
+    return without_comments(sql.query(f"viewer/{name}"))
+
+
+@cache
+def _needs(name: str) -> list[str]:
+    words = set(re.findall(r"(?<![$'\w])\w+", _text(name)))
+    return [path.stem for path in sql_files("viewer/made") if path.stem in words and name != f"made/{path.stem}"]
+
+
+@cache
+def _sources(name: str) -> list[str]:
+    """The lake's views that a query reads, directly or not."""
+    return views_for(_text(name)) + [view for made in _needs(name) for view in _sources(f"made/{made}")]

@@ -1,0 +1,113 @@
+"""A process that answers queries from its standard input, one at a time, within limits."""
+
+import json
+import pickle
+import re
+import resource
+import signal
+import sys
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import duckdb
+
+from lakeapp import ask
+from lakeapp.models.errors import LakeError
+from lakeapp.server import sql_guard
+from lakeapp.store.rows import columns_of, json_objects
+from lakeapp.store.snapshot import SEES_ALL_VIEWS, Snapshot
+from lakeapp.store.store import Store
+from lakeapp.store.views import all_views, views_for
+
+
+class Limits(NamedTuple):
+    """What one query may use."""
+
+    seconds: float = 30
+    memory_mb: float = 2048
+    answer_mb: float = 32
+
+    @property
+    def memory_advice(self) -> str:
+        return f"It may use {self.memory_mb:g} MB of memory here; `lake sql` has no such limit."
+
+
+class Answerer:
+    """Keeps its database while the lake stays the same, and makes each view when a query first names it."""
+
+    def __init__(self, store: Store, limits: Limits) -> None:
+        self.store, self.limits = store, limits
+        self.db = duckdb.connect()
+        self.commit_id: str | None = None
+        self.views: set[str] = set()
+
+    def answer(self, query: str, params: Any, limit: int) -> bytes:
+        with self.store.snapshot() as snapshot, ask.explained():
+            if snapshot.listing.commit_id != self.commit_id:
+                self._open(snapshot)
+            named = all_views() if re.search(SEES_ALL_VIEWS, query) else views_for(query)
+            with self.db.cursor() as db:
+                sql_guard.require_harmless(db, query)
+                if missing := [view for view in named if view not in self.views]:
+                    db.execute(snapshot.listing.statements(f"{self.store.folder.root}/", missing))
+                    self.views.update(missing)
+                result = db.sql(query, params=params)
+                columns = columns_of(result)
+                rows, note = self._fetch(json_objects(result.limit(limit + 1)), limit)
+                head = {
+                    "columns": [{"name": name, "type": str(kind)} for _, name, kind in columns],
+                    "truncated": note is not None,
+                    "note": note,
+                    "warnings": [
+                        f"Run {run.run_id} is stale. Run `{run.command}`." for run in snapshot.stale_runs(query)
+                    ],
+                }
+        return b'%s, "rows": [%s]}' % (json.dumps(head)[:-1].encode(), b",".join(rows))
+
+    def _open(self, snapshot: Snapshot) -> None:
+        self.db.close()
+        # DuckDB's limit gives the better message, so it is set to come first. With no folder it spills nothing.
+        self.db = duckdb.connect(config={"memory_limit": f"{self.limits.memory_mb / 2:.0f}MiB", "temp_directory": ""})
+        self.db.execute("SET GLOBAL parquet_metadata_cache = true; SET GLOBAL enable_external_file_cache = false")
+        self.store.folder.attach(self.db)
+        sql_guard.lock(self.db, snapshot.paths)
+        self.commit_id, self.views = snapshot.listing.commit_id, set()
+
+    def _fetch(self, lines: duckdb.DuckDBPyRelation, limit: int) -> tuple[list[bytes], str | None]:
+        rows: list[bytes] = []
+        room = self.limits.answer_mb * 2**20
+        for (line,) in lines.iter_rows():
+            if len(rows) == limit:
+                return rows, f"Cut off at {limit:,} rows."
+            if (room := room - len(encoded := line.encode()) - 1) < 0:
+                return rows, f"Cut off at {self.limits.answer_mb:g} MB, after {len(rows):,} rows."
+            rows.append(encoded)
+        return rows, None
+
+
+def main(path: str, *numbers: str) -> None:
+    limits = Limits(*map(float, numbers))
+    if sys.platform == "linux":  # Elsewhere this limit does not cover mapped memory.
+        resource.setrlimit(resource.RLIMIT_DATA, (int(limits.memory_mb * 2**20),) * 2)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    answerer = Answerer(Store(Path(path)), limits)
+    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+        request = pickle.load(sys.stdin.buffer)
+        signal.setitimer(signal.ITIMER_REAL, limits.seconds)  # The alarm ends the process, whatever it is doing.
+        reply: tuple[int, bytes | str]
+        try:
+            reply = 200, answerer.answer(**request)
+        except (LakeError, duckdb.Error, MemoryError, RecursionError, TypeError, ValueError, OverflowError) as error:
+            cause = error.__cause__ or error
+            starved = isinstance(cause, MemoryError | duckdb.OutOfMemoryException)
+            reply = 400, f"The query ran out of memory. {limits.memory_advice}" if starved else str(error)[:2000]
+            if isinstance(cause, duckdb.FatalException | duckdb.InternalException):
+                answerer.commit_id = None  # DuckDB refuses all work on a database after these.
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        pickle.dump(reply, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

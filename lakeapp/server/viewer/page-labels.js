@@ -1,0 +1,25 @@
+// Every label, with its counts and its best pictures.
+
+import { get } from "./api.js";
+import { clock, count, el } from "./dom.js";
+import { Feed } from "./grid.js";
+import { empty, heading, nextStep, scopeChoices, tile } from "./layout.js";
+import { link, scope } from "./route.js";
+
+export const labelLink = ({ label, tracks }) => link(tracks ? "tracks" : "masks", { label });
+
+function labelTile(row) {
+  const counts = [[row.tracks, "track"], [row.sightings, "sighting"], [row.videos, "video"]].filter(([value]) => value);
+  return tile(labelLink(row), row.covers, row.label, row.label, counts.map((pair) => count(...pair)).join(" · "));
+}
+
+export async function labelsPage(lake) {
+  const feed = await new Feed("div.tiles", (page) => get("labels", { ...scope(), ...page, covers: true }), labelTile).start();
+  const summary = `${count(feed.total, "label")} in ${count(lake.videos, "video")}, ${clock(lake.duration_s)} long`;
+  const nothing = lake.trained ? empty("Nothing has a name yet", "Name a cluster, or add videos.") : nextStep(lake);
+  return [
+    heading("Labels", summary, scopeChoices(lake)),
+    lake.notes.map((note) => el("p.notice", {}, note)),
+    feed.total ? feed.node : nothing,
+  ];
+}

@@ -1,0 +1,16 @@
+// The tracklets most like a text, or like another tracklet.
+
+import { get } from "./api.js";
+import { count } from "./dom.js";
+import { Grid } from "./grid.js";
+import { heading } from "./layout.js";
+import { scope } from "./route.js";
+
+export async function searchPage(lake, { text, tracklet }) {
+  const { items } = await get("search", { ...scope(), text, tracklet });
+  const cards = items.map((card) => ({ ...card, caption: `similarity ${card.similarity.toFixed(2)}` }));
+  const title = text == null ? "Similar tracklets" : `“${text}”`;
+  return [heading(title, `The nearest ${count(cards.length, "tracklet")}, named or not`), await Grid.ofCards(cards)];
+}
+
+searchPage.waiting = "Searching. The first search builds an index, which can take minutes for text.";

@@ -1,0 +1,122 @@
+// Stored frames, masks and colours, and the thumbnails made of them.
+
+import { get } from "./api.js";
+import { el } from "./dom.js";
+import { scope } from "./route.js";
+
+const PALETTE = ["#38bdf8", "#fbbf24", "#f472b6", "#a3e635", "#c084fc", "#fb923c", "#2dd4bf", "#fde047", "#818cf8",
+  "#fda4af", "#86efac", "#e879f9"];
+const UNNAMED = "#e2e8f0";
+const THUMBNAIL = { width: 400, height: 300, margin: 1.35 };
+const MASK_SIDE = 960; // Masks are drawn no larger than the player, whatever the video's size.
+const colours = new Map();
+
+/** Labels take the palette in the order that they are met, so the commonest ones never share a colour. */
+export function colour(label) {
+  if (label == null) return UNNAMED;
+  if (!colours.has(label)) colours.set(label, PALETTE[colours.size % PALETTE.length]);
+  return colours.get(label);
+}
+
+export function dot(label) {
+  const node = el("span.dot");
+  node.style.background = colour(label);
+  return node;
+}
+
+export const frameUrl = (videoId, frame) => `api/videos/${videoId}/frames/${frame}`;
+
+/** The run lengths in COCO's compressed counts: five bits a character, each run relative to the one two back. */
+export function runLengths(rle) {
+  const runs = [];
+  for (let at = 0; at < rle.length; ) {
+    let [value, shift, bits] = [0, 0, 0];
+    do {
+      bits = rle.charCodeAt(at++) - 48;
+      value |= (bits & 31) << shift;
+      shift += 5;
+    } while (bits & 32);
+    if (bits & 16) value |= -1 << shift;
+    runs.push(runs.length > 2 ? value + runs.at(-2) : value);
+  }
+  return runs;
+}
+
+/** A picture of the whole frame that holds only the mask: a light tint with a solid edge. */
+export function maskLayer(rle, width, height, tint) {
+  const outline = new Path2D();
+  let at = 0;
+  runLengths(rle).forEach((length, index) => {
+    const end = Math.min(at + length, width * height);
+    while (index % 2 && at < end) {
+      const rows = Math.min(end - at, height - (at % height)); // Runs go down the columns.
+      outline.rect(Math.floor(at / height), at % height, 1, rows);
+      at += rows;
+    }
+    at = end;
+  });
+  const scale = Math.min(1, MASK_SIDE / Math.max(width, height));
+  const [shape, layer] = [0, 1].map(() => new OffscreenCanvas(Math.ceil(width * scale), Math.ceil(height * scale)));
+  const brush = shape.getContext("2d");
+  brush.scale(scale, scale);
+  brush.fillStyle = tint;
+  brush.fill(outline);
+  const pen = layer.getContext("2d");
+  const edge = Math.max(1, Math.round(layer.width / 400));
+  for (const [dx, dy] of [[edge, 0], [-edge, 0], [0, edge], [0, -edge]]) pen.drawImage(shape, dx, dy);
+  pen.globalCompositeOperation = "destination-out";
+  pen.globalAlpha = 0.72;
+  pen.drawImage(shape, 0, 0);
+  return layer;
+}
+
+/** The part of the frame to show: the box with some of its surroundings, kept inside the picture where it fits. */
+function framing({ box, width, height }) {
+  const [x1, y1, x2, y2] = box ?? [0, 0, width, height];
+  const aspect = THUMBNAIL.width / THUMBNAIL.height;
+  const needed = Math.max(x2 - x1, (y2 - y1) * aspect, 16);
+  const filling = Math.min(width, height * aspect);
+  const across = box ? Math.max(needed, Math.min(needed * THUMBNAIL.margin, filling)) : filling;
+  const start = (centre, span, limit) =>
+    span > limit ? (limit - span) / 2 : Math.min(Math.max(centre - span / 2, 0), limit - span);
+  return [start((x1 + x2) / 2, across, width), start((y1 + y2) / 2, across / aspect, height), across];
+}
+
+/** A sighting's masks are fetched only when it is seen. A row of a query brings its own. */
+async function masksOf({ kind, video_id, frame, old_label, rle }) {
+  if (kind !== "sighting") return typeof rle === "string" ? [rle] : [];
+  const masks = await get(`videos/${video_id}/frames/${frame}/masks`, scope());
+  return masks.filter((mask) => mask.old_label === old_label).map((mask) => mask.rle);
+}
+
+async function paint(canvas, card) {
+  const image = el("img", { src: frameUrl(card.video_id, card.frame) });
+  const [masks] = await Promise.all([masksOf(card), image.decode()]).catch(() => []);
+  if (!masks) return; // The video left the lake after this list was made.
+  const [left, top, across] = framing(card);
+  const scale = THUMBNAIL.width / across;
+  Object.assign(canvas, { width: THUMBNAIL.width, height: THUMBNAIL.height });
+  const pen = canvas.getContext("2d");
+  pen.imageSmoothingQuality = "high";
+  pen.setTransform(scale, 0, 0, scale, -left * scale, -top * scale);
+  pen.drawImage(image, 0, 0, card.width, card.height);
+  for (const rle of masks) {
+    pen.drawImage(maskLayer(rle, card.width, card.height, colour(card.label)), 0, 0, card.width, card.height);
+  }
+  if (card.box && !masks.length) {
+    const [x1, y1, x2, y2] = card.box;
+    Object.assign(pen, { strokeStyle: colour(card.label), lineWidth: 4 / scale, lineJoin: "round" });
+    pen.strokeRect(x1, y1, x2 - x1, y2 - y1);
+  }
+}
+
+/** A canvas that has pixels only while it is near the screen, so that a long grid costs little. */
+export function thumbnail(card) {
+  const canvas = el("canvas.thumbnail", { width: 4, height: 3 });
+  const watch = (entries) => {
+    if (entries.at(-1).isIntersecting) return paint(canvas, card);
+    Object.assign(canvas, { width: 4, height: 3 });
+  };
+  new IntersectionObserver(watch, { root: document.getElementById("page"), rootMargin: "400px" }).observe(canvas);
+  return canvas;
+}

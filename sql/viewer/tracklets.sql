@@ -1,0 +1,11 @@
+-- One row per tracklet that passes the filters, named or not. The best is the most object-like.
+SELECT [tracklet_id] AS tracklet_ids, count(*) OVER () AS total
+FROM tracklets t
+LEFT JOIN judged j USING (tracklet_id)
+LEFT JOIN (
+    FROM history.clusters WHERE run_id = $em_run AND iteration = $iteration AND category_id = $cluster
+) c USING (tracklet_id)
+WHERE t.video_id = coalesce($video, t.video_id) AND has_status(j.verdict, $status)
+    AND ($cluster IS NULL OR c.category_id IS NOT NULL)
+ORDER BY CASE $order WHEN 'best' THEN -objectness WHEN 'worst' THEN objectness END, t.video_id, t.start_s, tracklet_id
+LIMIT $limit OFFSET $offset

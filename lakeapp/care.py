@@ -12,6 +12,7 @@ import polars as pl
 
 from lakeapp import sql
 from lakeapp.models.errors import LakeError
+from lakeapp.search.indexes import refresh
 from lakeapp.store import compaction
 from lakeapp.store.commit import Commit
 from lakeapp.store.records import printable
@@ -65,6 +66,7 @@ def compact(lake: Lake) -> None:
     sweep(store, grace_s=0)
     before = len(store.folder.names("data"))
     compaction.compact(store)
+    refresh(store)
     _note_waiting(sweep(store, grace_s=0))
     log.info("The lake has %d data files, and had %d.", len(store.folder.names("data")), before)
 
@@ -92,10 +94,11 @@ def _find(commit: Commit, video: int | StrPath) -> tuple[str, int | None, str]:
 
 
 def _free_space(store: Store) -> int:
-    """Rewrite the files with hidden rows and delete the old ones. Returns how many wait for their readers."""
+    """Rewrite the files and indexes that hold removed rows. Returns how many old ones wait for their readers."""
     sweep(store, grace_s=0)
     try:
         compaction.compact(store, small_files=False)
+        refresh(store)
     except LakeError as error:
         log.warning("Some removed rows still take space, until `lake compact` succeeds. %s", error)
     return sweep(store, grace_s=0)

@@ -1,5 +1,6 @@
 """Access to S3. Keys, region and endpoint come from where AWS's own tools find them, so the lake never holds them."""
 
+import errno
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,6 +37,8 @@ def explained(url: str) -> Iterator[None]:
         raise
     except Exception as error:
         name = type(error).__name__
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise  # It is this machine's disk that is full.
         if isinstance(error, PermissionError) or "Credential" in name or "Profile" in name:
             raise LakeError(f"S3 refused access to {url} ({name}). Check your AWS keys and their rights.") from None
         raise LakeError(

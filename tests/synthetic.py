@@ -7,6 +7,9 @@
 A table is a list of dicts, a dict of columns or an Arrow table. Columns that it leaves out are null.
 """
 
+import sys
+from pathlib import Path
+
 import numpy as np
 import pyarrow as pa
 
@@ -16,6 +19,7 @@ from lakeapp.store.records import Source, Video
 from lakeapp.store.schema import STAGES
 from lakeapp.store.store import Store
 
+PROGRAM = Path(sys.executable).with_name("lake")
 FPS = 25
 IDS_PER_VIDEO = 1000
 

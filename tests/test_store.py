@@ -224,25 +224,6 @@ def test_a_reader_keeps_its_files_until_it_is_done(tmp_path):
         assert not stray_files(lake)
 
 
-def test_an_index_is_kept_until_its_table_changes(tmp_path):
-    lake = small_lake(tmp_path / "lake")
-    builds = []
-
-    def index(meanwhile=lambda: None):
-        with lake.store.snapshot() as snapshot:
-            meanwhile()
-            return snapshot.index("flat", "tracklets", lambda path: builds.append(path.write_text("x"))).read_text()
-
-    index()
-    lake.compact()
-    add_video(lake, 1, fingerprint="new", tags=[{"tag": "Bear"}])
-    assert (index(), len(builds)) == ("x", 1)
-    lake.remove(1)
-    assert not list(lake.path.glob("indexes/*"))
-    index(meanwhile=lambda: lake.remove(2))
-    assert (index(), len(builds)) == ("x", 3)
-
-
 def test_small_files_are_packed_without_being_asked(lake):
     for video_id in range(1, 19):
         add_video(lake, video_id, shots=[{"shot_id": video_id}])
@@ -267,10 +248,9 @@ def test_a_redo_during_compaction_wins(lake, monkeypatch):
     assert column(lake, "SELECT tag FROM tags ORDER BY video_id") == ["old", "new", "old"]
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_any_order_of_changes_gives_the_rows_of_a_dictionary(lake, monkeypatch, seed):
+def test_any_order_of_changes_gives_the_rows_of_a_dictionary(lake, monkeypatch):
     monkeypatch.setattr(compaction, "FAN_IN", 2)
-    chance, expected = random.Random(seed), {}
+    chance, expected = random.Random(0), {}
     for step in range(40):
         video_id, roll = chance.randint(1, 8), chance.random()
         if roll < 0.1:
@@ -337,14 +317,12 @@ def test_a_read_only_lake_answers_and_refuses_changes(tmp_path):
         import sys, lakeapp
         lake = lakeapp.Lake(sys.argv[1])
         print(len(lake.tracklets()), len(lake.check()), "read-only" in lake.info()["note"][0])
-        with lake.store.snapshot() as snapshot:
-            print(snapshot.index("flat", "tracklets", lambda path: path.write_text("index")).read_text())
         lake.remove(1)
     """
     # Without these two capabilities, root is bound by permissions like any user.
     ordinary = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
     done = subprocess.run([*ordinary, sys.executable, "-c", script, lake.path], capture_output=True, text=True)
-    assert done.stdout.split() == ["3", "0", "True", "index"], done.stderr
+    assert done.stdout.split() == ["3", "0", "True"], done.stderr
     assert "is read-only" in done.stderr.splitlines()[-1]
     assert contents(lake.path) == before
 

@@ -65,15 +65,8 @@ class Commit:
             self.add_file(file, run_id=run_id)
             self.changed(file.table)
 
-    def add_index(self, name: str, file: DataFile, table_version: int) -> None:
-        """Name an index, unless its table changed while it was built."""
-        if table_version == (self.value("SELECT generation FROM versions WHERE table_name = ?", file.table) or 0):
-            self.retire("index_name = ?", name)
-            self.add_file(file, index_name=name)
-
     def changed(self, table: str) -> None:
         self.catalog.execute("INSERT OR REPLACE INTO versions VALUES (?, ?)", (table, self.generation))
-        self.retire("index_name IS NOT NULL AND table_name = ?", table)
 
     def retire(self, condition: str, *params: object) -> set[str]:
         """Drop files from the lake, to be deleted when their readers are done. Returns their tables."""

@@ -44,8 +44,10 @@ class LocalFolder:
     def replace(self, name: str, text: str) -> None:
         """Give a small file new contents. Readers see the old or the new."""
         draft = self.path / f"{name}.new"
-        with self.write(draft.name) as file:
+        with draft.open("wb") as file:
             file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
         draft.replace(self.path / name)
 
     def delete(self, name: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from lakeapp.models.errors import LakeError
 from lakeapp.store import schema
 from lakeapp.store.catalog import FORMAT_VERSION
-from lakeapp.store.folder import Folder
+from lakeapp.store.folder import Folder, LocalFolder
 from lakeapp.store.views import Listing, all_views, table_views
 
 MANIFEST = "manifest.json"
@@ -22,8 +22,9 @@ def publish(folder: Folder, listing: Listing) -> None:
         }
         for view in table_views()
     }
-    header = "-- The lake's views. Paths are relative: first SET file_search_path to the folder of this file.\n"
-    folder.replace(VIEWS, header + listing.statements("", all_views()))
+    local = isinstance(folder, LocalFolder)
+    header = "-- The lake's views." + " Paths are relative: first SET file_search_path to this file's folder." * local
+    folder.replace(VIEWS, header + "\n" + listing.statements("" if local else f"{folder.root}/", all_views()))
     about = {"format": FORMAT_VERSION, "generation": listing.generation, "commit_id": listing.commit_id}
     folder.replace(MANIFEST, json.dumps(about | {"tables": tables}))
 

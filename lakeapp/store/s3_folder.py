@@ -5,6 +5,7 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from lakeapp.models.errors import LakeError
@@ -12,8 +13,6 @@ from lakeapp.models.s3 import explained, filesystem
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
-
-BLOCK_BYTES = 8 << 20
 
 
 class S3Folder:
@@ -24,11 +23,9 @@ class S3Folder:
 
     def read(self, name: str) -> IO[bytes]:
         """A local copy, so that an outage is never mistaken for a damaged file."""
-        copy = tempfile.SpooledTemporaryFile(BLOCK_BYTES)  # noqa: SIM115
-        with explained(self.root):
-            filesystem().get_file(f"{self.root}/{name}", copy)
-        copy.seek(0)
-        return copy
+        with tempfile.NamedTemporaryFile() as copy, explained(self.root):
+            filesystem().get_file(f"{self.root}/{name}", copy.name)
+            return Path(copy.name).open("rb")
 
     @contextmanager
     def write(self, name: str) -> Iterator[IO[bytes]]:

@@ -5,10 +5,9 @@ from __future__ import annotations
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import duckdb
@@ -16,7 +15,7 @@ import duckdb
 from lakeapp.models.errors import LakeError
 from lakeapp.store import catalog
 from lakeapp.store.locks import locked
-from lakeapp.store.records import DATA_FILE, FILE_TROUBLE, DataFile, Run
+from lakeapp.store.records import DATA_FILE, FILE_TROUBLE, Run
 from lakeapp.store.views import Listing, all_views, views_for
 
 if TYPE_CHECKING:
@@ -27,7 +26,7 @@ SEES_ALL_VIEWS = r"(?i)\b(show|describe|information_schema|duckdb_\w+|pg_\w+|sql
 
 
 class Snapshot:
-    """Made by `Store.snapshot()`. Its files, connections and indexes last until that block ends."""
+    """Made by `Store.snapshot()`. Its files and connections last until that block ends."""
 
     def __init__(self, store: Store, stack: ExitStack) -> None:
         self.store = store
@@ -74,29 +73,6 @@ class Snapshot:
         tables = [view for view in views_for(query) if not view.startswith("history.")]
         read = {file.run_id for view in tables for file in self.listing.files_of(view)}
         return [run for run in self.listing.runs if run.stale and run.run_id in read]
-
-    def index(self, name: str, table: str, build: Callable[[Path], object]) -> Path:
-        """A file derived from one table, which `build(path)` writes if need be. It is kept until the table changes."""
-        from lakeapp.store.staging import checksum
-
-        store = self.store
-        if name in self.listing.indexes and (path := store.path / self.listing.indexes[name]).exists():
-            return path
-        if not store.writable:
-            path = Path(self._stack.enter_context(tempfile.TemporaryDirectory())) / "index"
-            build(path)
-            return path
-        staging = self._stack.enter_context(store.writer())
-        relative = staging.new_name("indexes", table, "index")
-        path = store.path / relative
-        path.parent.mkdir(exist_ok=True)
-        build(path)
-        with path.open("rb") as file:
-            os.fsync(file.fileno())
-            built = DataFile(relative, table, 0, path.stat().st_size, checksum(file), {})
-        with store.commit() as commit:
-            commit.add_index(name, built, self.listing.versions.get(table, 0))
-        return path
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lakeapp import sql
 from lakeapp.models.errors import LakeError
 from lakeapp.store import catalog, schema
 from lakeapp.store.folder import Folder, LocalFolder
@@ -98,16 +99,15 @@ class Store:
             return dict(reading.execute("SELECT table_name, generation FROM versions"))
 
     def backbone(self) -> str | None:
-        """The model that made the lake's vectors, by ingest's `backbone` note. Those of two cannot be compared."""
+        """The version of the model that made the vectors, as ingest noted it. Those of two cannot be compared."""
         with catalog.transaction(self.path) as reading:
-            noted = "SELECT DISTINCT json_extract(notes, '$.backbone') AS name FROM contents WHERE name IS NOT NULL"
-            names = sorted(name for (name,) in reading.execute(noted))
+            names = dict(reading.execute(sql.query("store/backbones")))
         if len(names) > 1:
             raise LakeError(
-                f"The lake holds vectors of {' and '.join(names)}, which cannot be compared. "
+                f"The lake holds vectors of {' and '.join(names.values())}, which cannot be compared. "
                 "Run `lake ingest` on all its videos again, or `lake remove` those that are gone."
             )
-        return names[0] if names else None
+        return next(iter(names), None)
 
     def known(self) -> Known:
         """Every video, source file and failure, in one read."""

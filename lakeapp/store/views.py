@@ -39,16 +39,12 @@ class Listing:
         hidden: dict[int, dict[int, int]] = defaultdict(dict)
         for file_id, video_id, rows in catalog.execute("SELECT file_id, video_id, rows FROM parts WHERE hidden"):
             hidden[file_id][video_id] = rows
-        self.indexes: dict[str, str] = {}
         self.files: dict[str, list[ListedFile]] = defaultdict(list)
-        for file_id, path, table, index, run_id, rows, size in catalog.execute(
-            "SELECT file_id, path, table_name, index_name, run_id, rows, bytes FROM files ORDER BY file_id"
+        for file_id, path, table, run_id, rows, size in catalog.execute(
+            "SELECT file_id, path, table_name, run_id, rows, bytes FROM files WHERE index_name IS NULL ORDER BY file_id"
         ):
-            if index:
-                self.indexes[index] = path
-            else:
-                gone = hidden[file_id]
-                self.files[table].append(ListedFile(path, run_id, rows - sum(gone.values()), size, tuple(gone)))
+            gone = hidden[file_id]
+            self.files[table].append(ListedFile(path, run_id, rows - sum(gone.values()), size, tuple(gone)))
 
     def runs_of(self, schema_name: str) -> list[Run]:
         """The runs that a schema's result tables show."""

@@ -7,7 +7,7 @@ CREATE TABLE lake (
     last_run_id INTEGER NOT NULL DEFAULT 0, last_correction_id INTEGER NOT NULL DEFAULT 0
 );
 
--- One row per committed file. An index has an `index_name`, and its `table_name` is the table that it was built from.
+-- One row per committed file. A search index has an `index_name`, and a `table_name` that is no table's.
 CREATE TABLE files (
     file_id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, table_name TEXT NOT NULL, index_name TEXT, run_id INTEGER,
     rows INTEGER NOT NULL, videos INTEGER NOT NULL, bytes INTEGER NOT NULL, checksum TEXT NOT NULL

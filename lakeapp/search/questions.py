@@ -14,16 +14,17 @@ from lakeapp.models.settings import ModelSettings
 from lakeapp.sql import query
 
 if TYPE_CHECKING:
+    import duckdb
+
     from lakeapp.lake import StrPath
     from lakeapp.models.prior import Prior
     from lakeapp.settings import Settings
-    from lakeapp.store.snapshot import Snapshot
 
 
-def tracklet_vector(snapshot: Snapshot, tracklet_id: int, among: str) -> np.ndarray:
+def tracklet_vector(db: duckdb.DuckDBPyConnection, tracklet_id: int, among: str) -> np.ndarray:
     """A frame's vector sums up a scene and is not comparable with an object's, so there a frame stands in for it."""
     text = query("search/tracklet_frame_vector" if among == "frames" else "search/tracklet_vector")
-    rows = snapshot.connect(text).execute(text, {"tracklet_id": tracklet_id}).fetchall()
+    rows = db.execute(text, {"tracklet_id": tracklet_id}).fetchall()
     if not rows:
         raise LakeError(f"The lake has no tracklet {tracklet_id}. Take a tracklet_id from `lake tracklets` or a query.")
     return np.array(rows[0][0], np.float32)

@@ -66,14 +66,13 @@ def search(
 
     backbone = store.backbone() if text is None else None
     vector = None if picture is None else picture_vector(picture, among, settings, backbone)
-    with _open(store, among, where, settings.models, by_text=text is not None) as (index, allowed):
+    with _open(store, among, where or "", sql or "", settings.models, by_text=text is not None) as (index, db, allowed):
         if text is not None:
             vector = text_vector(text.strip(), load_prior(settings.models))
         elif tracklet is not None:
-            vector = tracklet_vector(index.snapshot, int(tracklet), among)
+            vector = tracklet_vector(db, int(tracklet), among)
         assert vector is not None
-        hits = nearest(index, vector, allowed, int(limit))
-        return _answer(index.snapshot, among, hits, sql)
+        return _answer(db, among, nearest(index, vector, allowed, int(limit)), sql)
 
 
 def _check(text: str | None, tracklet: object, picture: object, among: str, limit: object) -> None:
@@ -91,14 +90,15 @@ def _check(text: str | None, tracklet: object, picture: object, among: str, limi
 
 @contextmanager
 def _open(
-    store: Store, among: str, where: str | None, models: ModelSettings, *, by_text: bool
-) -> Iterator[tuple[Index, Allowed]]:
-    """An index that holds every row that passes the filter, and those rows."""
+    store: Store, among: str, where: str, sql: str, models: ModelSettings, *, by_text: bool
+) -> Iterator[tuple[Index, duckdb.DuckDBPyConnection, Allowed]]:
+    """An index that holds every row that passes the filter, a connection to the same lake, and those rows."""
     space, model = (BY_TEXT[among], model_version(models.prior)) if by_text else (BY_APPEARANCE[among], "")
     # The first try takes no lock. If videos are missing, the second waits its turn and looks again.
     for writing in (False, True):
         with open_index(store, space, models.device, model, writing=writing) as index:
-            allowed = _allowed(index.snapshot, among, where) if where and where.strip() else None
+            db = _connect(index.snapshot, among, f"{where} {sql}")
+            allowed = _allowed(db, among, where) if where.strip() else None
             missing = index.contents.missing(model)
             if missing and allowed is not None:
                 missing &= set(np.unique(allowed["video_id"]).tolist())
@@ -108,7 +108,8 @@ def _open(
                 _index_pictures(index, missing, models)
             elif missing:
                 index.extend(missing, stored_vectors(index.snapshot, space))
-            yield index, allowed
+            ask.warn_if_stale(index.snapshot, f"{where} {sql}")
+            yield index, db, allowed
             return
 
 
@@ -124,16 +125,14 @@ def _index_pictures(index: Index, video_ids: set[int], models: ModelSettings) ->
 
 
 def _connect(snapshot: Snapshot, among: str, users_sql: str) -> duckdb.DuckDBPyConnection:
-    """A connection with the view `searched`, and the views that the user's SQL names."""
+    """A connection with the view `searched`, those that describe a tracklet, and those that the user's SQL names."""
     searched = query(f"search/{among}")
-    db = snapshot.connect(f"{searched} {users_sql}")
+    db = snapshot.connect(f"tracklets proposals frames {searched} {users_sql}")
     db.execute(f"CREATE TEMP VIEW searched AS\n{searched}")
-    ask.warn_if_stale(snapshot, users_sql)
     return db
 
 
-def _allowed(snapshot: Snapshot, among: str, where: str) -> Allowed:
-    db = _connect(snapshot, among, where)
+def _allowed(db: duckdb.DuckDBPyConnection, among: str, where: str) -> Allowed:
     text = query("search/allowed").format(key=BY_APPEARANCE[among].key, among=among, where=where)
     with ask.explained():
         ask.require_reading(db, text)
@@ -154,14 +153,14 @@ def nearest(index: Index, vector: np.ndarray, allowed: Allowed, limit: int) -> R
     return found.take(np.lexsort((found.keys, found.video_ids, -found.values))[:limit])
 
 
-def _answer(snapshot: Snapshot, among: str, hits: Rows, sql: str | None) -> pl.DataFrame:
+def _answer(db: duckdb.DuckDBPyConnection, among: str, hits: Rows, sql: str | None) -> pl.DataFrame:
     """The hits with what they found or, with `sql`, that query's rows."""
     key = BY_APPEARANCE[among].key
-    db = _connect(snapshot, among, sql or "")
     # Only these columns, so that joins with `labels` or `videos` meet no name twice.
     ranks = np.arange(1, len(hits.keys) + 1)
     db.register(
-        "hits", pa.table({"rank": ranks, "similarity": hits.values, key: hits.keys, "video_id": hits.video_ids})
+        "hits",
+        pa.table({"rank": ranks, "similarity": hits.values.clip(-1, 1), key: hits.keys, "video_id": hits.video_ids}),
     )
     text = sql or query("search/hits").format(key=key)
     with ask.explained():

@@ -13,7 +13,7 @@ import numpy as np
 from lakeapp.models.device import pick_device
 
 LIST_ROWS = 500  # on average
-SCANNED_ROWS = 12_000  # of each file, unless a search is exact; a file with fewer has one list
+SCANNED_ROWS = 32_000  # of each file, unless a search is exact; a file with fewer has one list
 TRAINING_ROWS_PER_LIST, TRAINING_ROUNDS = 40, 6
 ADDED_AT_ONCE = 50_000  # FAISS takes float32, so this bounds the copy
 TRAILER_COLUMNS = 3  # of int64: each row's video, key and list

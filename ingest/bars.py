@@ -9,6 +9,7 @@ import numpy as np
 BLACK = 16  # the brightest that compression leaves a bar
 STRAY = 0.02  # the share of a bar's line that may be lit all the same
 OVERLAID = 0.5  # a logo or a subtitle lights less of a line than this, and the picture's own edge more
+FILLED = 0.7  # a picture spans this much of its frame one way or the other; what is smaller is an object
 THINNEST = 3  # pixels; a dark line or two at the edge is no bar
 
 
@@ -23,7 +24,9 @@ def content_box(images: Sequence[np.ndarray]) -> tuple[int, int, int, int]:
     if not rows.any():
         return 0, 0, width, height
     down, across = lit[:, columns].mean(axis=1), lit[rows].mean(axis=0)
-    return _bar(across), _bar(down), width - _bar(across[::-1]), height - _bar(down[::-1])
+    x1, y1, x2, y2 = _bar(across), _bar(down), width - _bar(across[::-1]), height - _bar(down[::-1])
+    fills = max((x2 - x1) / width, (y2 - y1) / height) >= FILLED
+    return (x1, y1, x2, y2) if fills else (0, 0, width, height)
 
 
 def _bar(lit_shares: np.ndarray) -> int:

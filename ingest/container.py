@@ -1,6 +1,7 @@
 """Open a source file safely, choose its video stream, and say in plain words why a file is none."""
 
 import errno
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -47,7 +48,7 @@ def open_container(path: str) -> Iterator[InputContainer]:
 
 
 def main_stream(container: InputContainer) -> VideoStream:
-    """The stream that a player shows: no cover picture, and the default or else the largest of several."""
+    """The stream that a player shows: no cover picture or poster, and the default or else the largest of several."""
     stills = Disposition.attached_pic | Disposition.timed_thumbnails
     moving = [stream for stream in container.streams.video if not stream.disposition & stills]
     if not moving:
@@ -56,7 +57,9 @@ def main_stream(container: InputContainer) -> VideoStream:
     known = [stream for stream in moving if stream.codec_context is not None]
     if not known:
         raise UnreadableFile("its video is encrypted, or in a codec that FFmpeg cannot decode")
-    stream = max(known, key=lambda s: (s.frames != 1, bool(s.disposition & Disposition.default), s.width * s.height))
+    longest_s = max(map(_duration_s, known))
+    whole = [stream for stream in known if _duration_s(stream) >= longest_s / 2]
+    stream = max(whole, key=lambda s: (bool(s.disposition & Disposition.default), s.width * s.height))
     require_sane_size(stream.width, stream.height)
     return stream
 
@@ -69,6 +72,15 @@ def require_sane_size(width: int, height: int) -> None:
 def is_damage(error: Exception) -> bool:
     """Whether the bytes are at fault, and not the disk or the network. A bad header can ask for an impossible seek."""
     return isinstance(error, av.FFmpegError) or getattr(error, "errno", None) == errno.EINVAL
+
+
+def _duration_s(stream: VideoStream) -> float:
+    """Matroska states a stream's duration only in a tag. Where nothing is stated, the stream is taken to be whole."""
+    if stream.duration and stream.time_base:
+        return max(0.0, float(stream.duration * stream.time_base))
+    if tag := re.fullmatch(r"(\d+):(\d+):(\d+(?:\.\d+)?)", stream.metadata.get("DURATION", "")):
+        return 3600 * int(tag[1]) + 60 * int(tag[2]) + float(tag[3])
+    return max(0, getattr(stream.container, "duration", None) or 0) / av.time_base
 
 
 def _why_unreadable(head: bytes) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from lakeapp.ingest.bars import content_box
 from lakeapp.ingest.container import open_container
 from lakeapp.ingest.display import Display, fit
-from lakeapp.ingest.sampling import END_MARGIN, choose_samples, step_deadline, window_length
+from lakeapp.ingest.sampling import END_MARGIN, STEPS_PER_SECOND, choose_samples, step_deadline, window_length
 from lakeapp.ingest.settings import SamplingSettings
 from lakeapp.ingest.shots import mark_cuts
 from lakeapp.ingest.timeline import Shown, Timeline
@@ -37,15 +37,17 @@ class Decode:
 
     facts: VideoFacts
 
-    def __init__(self, path: str, settings: SamplingSettings, report: Report = silent) -> None:
+    def __init__(self, path: str, settings: SamplingSettings, report: Report = silent, threads: int = 1) -> None:
         self.path = str(path)
         self.settings = settings
         self.report = report
+        self.threads = threads
 
     def __iter__(self) -> Iterator[Window]:
         with open_container(self.path) as container:
             expected_s = (container.duration or 0) / av.time_base
-            timeline = Timeline(container, hurry=self.path)
+            sparse = self.settings.frames_per_second <= STEPS_PER_SECOND  # Denser samples may need any frame.
+            timeline = Timeline(container, hurry=self.path if sparse else "", threads=self.threads)
             cutter = None
             for shown, cut in mark_cuts(timeline):
                 cutter = cutter or _Cutter(Display(timeline.stream, shown.frame), self.settings)
@@ -104,6 +106,8 @@ class _Cutter:
             yield self._window(length, self.steps[length].number, self.steps[length].time_s)
 
     def end_shot(self, next_frame: int, end_s: float) -> Iterator[Window]:
+        if self.candidate and end_s > self.deadline_s:
+            self._step(self.candidate)
         self.candidate = None
         while (length := window_length(self._times_s(), end_s, True)) < len(self.steps):
             yield self._window(length, self.steps[length].number, self.steps[length].time_s)

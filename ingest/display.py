@@ -4,8 +4,10 @@ from collections import defaultdict
 from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
 from av.sidedata.sidedata import Type
+from av.video.plane import VideoPlane
 from av.video.reformatter import Colorspace, VideoReformatter
 from av.video.stream import VideoStream
 
@@ -13,7 +15,8 @@ from lakeapp.ingest.container import require_sane_size
 from lakeapp.ingest.tones import HDR_CURVES, tone_map
 
 Size = tuple[int, int]
-UNSPECIFIED = 2  # FFmpeg's value for a colour matrix that the file does not name
+KNOWN_MATRICES = (1, 4, 5, 6, 7, 9)  # FFmpeg's numbers for those that its scaler converts: BT.709, 601, 2020 and kin
+HALVED = ("yuv420p", "yuvj420p")
 HELD_PIXELS = 1920 * 1088  # larger frames are scaled before they wait for their window
 
 
@@ -38,10 +41,16 @@ class Display:
 
     def hold(self, frame: av.VideoFrame, size: Size) -> av.VideoFrame:
         """The frame in a form that is cheap to keep, and still gives pictures of up to `size`."""
-        if frame.width * frame.height <= HELD_PIXELS:
+        frame, (width, height) = _progressive(frame), self._turned(size)
+        while frame.format.name in HALVED and frame.width >= 2 * width and frame.height >= 2 * height:
+            if frame.width % 4 or frame.height % 4:
+                break
+            frame = _halved(frame)
+        if frame.width * frame.height <= max(HELD_PIXELS, width * height):
             return frame
-        frame = _progressive(frame)
-        return self._scale(frame, self._turned(size), frame.format.name)
+        return self._scale(
+            frame, (width, height), frame.format.name if frame.format.name.startswith("yuv") else "rgb24"
+        )
 
     def picture(self, frame: av.VideoFrame, size: Size) -> np.ndarray:
         frame = _progressive(frame)
@@ -57,9 +66,23 @@ class Display:
         return (size[1], size[0]) if self._transposed else size
 
     def _scale(self, frame: av.VideoFrame, size: Size, pixel_format: str) -> av.VideoFrame:
-        matrix = self._usual_matrix if frame.colorspace == UNSPECIFIED else None
+        matrix = None if frame.colorspace in KNOWN_MATRICES or frame.format.is_rgb else self._usual_matrix
         method = "AREA" if size[0] < frame.width else "BILINEAR"
         return self._scalers[pixel_format, size].reformat(frame, *size, pixel_format, matrix, matrix, method, threads=1)
+
+
+def plane_array(plane: VideoPlane, dtype: type = np.uint8) -> np.ndarray:
+    """A view of one plane's samples, without the padding of its lines."""
+    return np.frombuffer(plane, dtype).reshape(plane.height, -1)[:, : plane.width]
+
+
+def _halved(frame: av.VideoFrame) -> av.VideoFrame:
+    """OpenCV averages blocks of four several times faster than FFmpeg scales."""
+    half = av.VideoFrame(frame.width // 2, frame.height // 2, frame.format.name)
+    half.colorspace, half.color_range, half.color_trc = frame.colorspace, frame.color_range, frame.color_trc
+    for old, new in zip(frame.planes, half.planes, strict=True):
+        cv2.resize(plane_array(old), (new.width, new.height), plane_array(new), interpolation=cv2.INTER_AREA)
+    return half
 
 
 def _orientation(frame: av.VideoFrame) -> tuple[bool, int, int]:

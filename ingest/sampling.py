@@ -1,5 +1,6 @@
 """Choose a shot's steps, divide them into windows, and choose each window's samples."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,16 +13,12 @@ END_MARGIN = 0.75  # of the gap between samples; it leaves the next window room 
 EXACT_S = 1e-5  # times are rounded to microseconds
 
 
-def steps_per_sample(samples_per_second: float) -> int:
-    return int(np.ceil(STEPS_PER_SECOND / samples_per_second))
-
-
 def step_deadline(times_s: Sequence[float], gap_s: float) -> float:
     """The latest time for the next step, after steps at these times, if samples may be `gap_s` apart.
 
     A whole number of steps always fits in that gap, so that samples can use all of it.
     """
-    count = steps_per_sample(1 / gap_s)
+    count = math.ceil(STEPS_PER_SECOND * gap_s)
     if len(times_s) < count:
         return times_s[0] + gap_s * len(times_s) / count + EXACT_S
     return min(times_s[-count] + gap_s, times_s[-1] + STEP_SLACK * gap_s / count) + EXACT_S

@@ -6,11 +6,13 @@ A cut is a change that stands out from its neighbours, that neither motion nor e
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 
 import av
 import cv2
 import numpy as np
 
+from lakeapp.ingest.display import plane_array
 from lakeapp.ingest.timeline import Shown
 
 THUMBNAIL = (64, 36)
@@ -18,7 +20,7 @@ REACH = 4  # frames on each side that a change is compared with; a flash is over
 LEAST_CHANGE = 3.0  # grey levels, on average over the thumbnail
 STANDS_OUT = 1.25  # times the neighbouring changes; enough to deserve the dearer tests
 UNEXPLAINED = 0.12  # the least of `_mismatch` across a cut
-STANDS_OUT_UNEXPLAINED = 1.6  # times the neighbouring mismatches
+AMID_ACTION = 0.25  # a cut doubles the neighbouring mismatches or, where they are large, adds this much
 FLAT = 6.0  # grey levels; less contrast than this is mostly noise
 
 
@@ -63,16 +65,21 @@ def mark_cuts(frames: Iterable[Shown]) -> Iterator[tuple[Shown, bool]]:
 def thumbnail(frame: av.VideoFrame) -> np.ndarray:
     """Reads 16 pixels for each of its own, straight from the decoder's luma plane where there is one."""
     width, height = THUMBNAIL
-    name = frame.format.name
-    if name in ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv420p10le", "yuv422p10le"):
-        plane, deep = frame.planes[0], name.endswith("10le")
-        luma = np.frombuffer(plane, np.uint16 if deep else np.uint8).reshape(plane.height, -1)[:, : plane.width]
+    if bits := _luma_bits(frame.format.name):
+        luma = plane_array(frame.planes[0], np.uint8 if bits == 8 else np.uint16)
         sparse = cv2.resize(luma, (4 * width, 4 * height), interpolation=cv2.INTER_NEAREST)
-        sparse = (sparse >> 2).astype(np.uint8) if deep else sparse
+        sparse = sparse if bits == 8 else (sparse >> bits - 8).astype(np.uint8)
     else:
         sparse = frame.reformat(4 * width, 4 * height, "gray", interpolation="POINT", threads=1).to_ndarray()
     half = cv2.resize(sparse, (2 * width, 2 * height), interpolation=cv2.INTER_AREA)
     return cv2.resize(half, THUMBNAIL, interpolation=cv2.INTER_AREA)
+
+
+@cache
+def _luma_bits(pixel_format: str) -> int:
+    """The depth of a format's luma if it has a plane to itself, or else 0."""
+    layout = av.VideoFormat(pixel_format)
+    return layout.components[0].bits if pixel_format.startswith("yuv") and not layout.is_big_endian else 0
 
 
 def _is_cut(before: list[_Seen], after: list[_Seen]) -> bool:
@@ -86,7 +93,8 @@ def _is_cut(before: list[_Seen], after: list[_Seen]) -> bool:
     if across < UNEXPLAINED:
         return False
     pairs = [*zip(before[1:], before, strict=False), *zip(after[1:], after, strict=False)]
-    if across < STANDS_OUT_UNEXPLAINED * _usual([_mismatch(a.thumbnail, b.thumbnail) for b, a in pairs]):
+    usual = _usual([_mismatch(a.thumbnail, b.thumbnail) for b, a in pairs])
+    if across < usual + min(usual, AMID_ACTION):
         return False
     # After a flash, or something that darts past the lens, the old picture comes back.
     around = [_mismatch(old, seen.thumbnail) for seen in after[1:]]

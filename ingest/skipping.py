@@ -1,6 +1,7 @@
 """Leave out the H.264 frames that no other frame depends on. They are a third of a typical decode."""
 
 import heapq
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterator
 
@@ -36,10 +37,8 @@ class Skipper:
         stamp = packet.pts
         if not self._applies or stamp is None or packet.is_discard:
             return False
-        before = max((kept for kept in self._kept if kept <= stamp), default=stamp)
-        after = min((kept for kept in self._kept if kept >= stamp), default=stamp)
         steady = latest is not None and not latest.interlaced_frame and not packet.is_corrupt
-        if steady and before < stamp < after <= before + self._widest_hole and self._is_unreferenced(packet):
+        if steady and self._is_unreferenced(packet) and self._leaves_small_hole(stamp):
             heapq.heappush(self._waiting, stamp)
             self._credit += 1
             return True
@@ -64,6 +63,11 @@ class Skipper:
                 found[frame.pts] = frame
         self.pays &= self._credit > 0
         return found
+
+    def _leaves_small_hole(self, stamp: int) -> bool:
+        kept = sorted(self._kept)
+        place = bisect_left(kept, stamp)
+        return 0 < place < len(kept) and stamp < kept[place] <= kept[place - 1] + self._widest_hole
 
     def _frames_around(self, stamp: int) -> Iterator[av.VideoFrame]:
         with open_container(self.path) as container:

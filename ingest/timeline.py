@@ -3,16 +3,16 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, pairwise
 
 import av
 from av.container import InputContainer
 
 from lakeapp.ingest.clock import Clock
 from lakeapp.ingest.container import MOST_PIXELS, is_damage, main_stream
+from lakeapp.ingest.losses import Losses
 from lakeapp.ingest.skipping import Skipper
 from lakeapp.models.errors import UnreadableFile
-
-MISSING_S = 0.5  # headers round their durations, so a file may end this much early and still be whole
 
 
 @dataclass(frozen=True)
@@ -29,17 +29,19 @@ class Timeline:
     """Iterate once for the frames. Afterwards it knows their count, their duration and whether any were lost.
 
     Given `hurry`, the container's path, it skips frames that are cheap to do without. The numbers stay the same.
+    With several threads, what follows damage can depend on their timing.
     """
 
-    def __init__(self, container: InputContainer, hurry: str = "") -> None:
+    def __init__(self, container: InputContainer, hurry: str = "", threads: int = 1) -> None:
         self.container = container
         self.stream = main_stream(container)
         self.clock = Clock(self.stream)
         self.count = 0
         self.damaged = False
         self._hurry = bool(hurry)
+        self._threads = threads
         self._skipper = Skipper(hurry, self.stream)
-        self._read_to_s = 0.0
+        self._losses = Losses(self.stream, self.clock)
 
     @property
     def origin_s(self) -> float:
@@ -47,9 +49,16 @@ class Timeline:
         return self.clock.origin_s
 
     def __iter__(self) -> Iterator[Shown]:
+        for frame, following in pairwise(chain(self._frames(), [None])):
+            if frame:
+                yield self._show(frame, following)
+        if not self.count:
+            raise UnreadableFile("no frame of it decodes: it is damaged, encrypted or cut off at its start")
+        self.damaged |= self._losses.any()
+
+    def _frames(self) -> Iterator[av.VideoFrame]:
         codec = self.stream.codec_context
-        # Threads would make the pictures after damage depend on timing. Videos run side by side instead.
-        codec.thread_count = 1
+        codec.thread_type, codec.thread_count = "AUTO", self._threads
         codec.options = {"max_pixels": str(MOST_PIXELS)}
         latest = None
         for packet in self._packets():
@@ -59,40 +68,32 @@ class Timeline:
                 frames = codec.decode(packet)
             except av.FFmpegError:
                 # A recording may begin in the middle of a group of pictures, and has lost nothing by it.
-                self.damaged |= self.count > 0
+                self.damaged |= latest is not None
                 continue
             for latest in frames:
-                yield self._show(latest)
-        if not self.count:
-            raise UnreadableFile("no frame of it decodes: it is damaged, encrypted or cut off at its start")
-        self.damaged |= self._promised_end_s() > self._read_to_s + max(MISSING_S, 2 * self.clock.period_s)
+                yield latest
 
     def _packets(self) -> Iterator[av.Packet | None]:
-        """The video's packets, then None to drain the decoder. Every stream is read, to see where the file ends."""
+        """The video's packets, then None to drain the decoder. Every stream is read, to see what the file lacks."""
         try:
             for packet in self.container.demux():
-                stamp = packet.dts if packet.pts is None else packet.pts
-                if stamp is not None:
-                    ticks = stamp + (packet.duration or 0)
-                    self._read_to_s = max(self._read_to_s, ticks * float(packet.time_base))
+                self._losses.see(packet)
                 if packet.stream_index == self.stream.index and packet.size:
-                    self.damaged |= packet.is_corrupt and not self.clock.may_jump
                     yield packet
+        except IndexError:  # PyAV's way of ending a broadcast in which a new stream appeared
+            pass
         except (av.FFmpegError, OSError) as error:
             if not is_damage(error):
                 raise
             self.damaged = True
         yield None
 
-    def _promised_end_s(self) -> float:
-        if self.container.format.name == "avi":  # FFmpeg shortens an AVI's duration to fit the file, but not its count.
-            return float(self.stream.frames * (self.stream.time_base or 0))
-        return 0.0 if self.clock.may_jump else (self.container.duration or 0) / av.time_base
-
-    def _show(self, frame: av.VideoFrame) -> Shown:
+    def _show(self, frame: av.VideoFrame, following: av.VideoFrame | None) -> Shown:
         self.damaged |= frame.is_corrupt and self.count > 0
         skipped = {stamp: self._next(stamp) for stamp in self._skipper.passed(frame.pts)}
-        number, time_s = self._next(frame.best_effort_timestamp, frame.duration)
+        stamp = self.clock.stamp(frame)
+        stray = following and self.clock.is_stray(stamp, self.clock.stamp(following))
+        number, time_s = self._next(None if stray else stamp, frame.duration)
         return Shown(number, time_s, frame, partial(self._recover, skipped) if skipped and self._hurry else None)
 
     def _next(self, stamp: int | None, duration: int = 0) -> tuple[int, float]:

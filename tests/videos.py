@@ -7,6 +7,9 @@ import av
 import cv2
 import numpy as np
 
+from lakeapp.ingest.decode import Decode
+from lakeapp.ingest.settings import SamplingSettings
+
 SIZE = (320, 180)
 SIDE = 30
 
@@ -90,3 +93,9 @@ def write_srt(path, *lines):
     cues = (f"{n + 1}\n00:00:{n:02},100 --> 00:00:{n:02},900\n{line}\n\n" for n, line in enumerate(lines))
     Path(path).write_text("".join(cues), encoding="utf-8")
     return Path(path)
+
+
+def decoded(path, **settings):
+    """A video's windows and its facts."""
+    decode = Decode(path, SamplingSettings(**settings))
+    return list(decode), decode.facts

@@ -12,12 +12,12 @@ from queue import LifoQueue
 from typing import TYPE_CHECKING, Any
 
 from lakeapp.ingest.sources import video_id_of
-from lakeapp.jobs.discovery import is_unchanged
 from lakeapp.jobs.fingerprints import id_bases
+from lakeapp.jobs.places import is_unchanged
 from lakeapp.jobs.planning import Outcome, Task, tags_fingerprint
 from lakeapp.jobs.worker import Stopped, Worker, unexpected
 from lakeapp.models.errors import LakeError, UnreadableFile
-from lakeapp.models.progress import silent
+from lakeapp.models.progress import Report, silent
 from lakeapp.settings import Settings
 from lakeapp.store.records import DataFile, Video
 from lakeapp.store.schema import STAGES
@@ -32,6 +32,7 @@ DECODER_PATIENCE_S = 60
 NARRATOR_PATIENCE_S = 600  # it may have to fetch the parser, or to read a long film through for its subtitles
 ABANDON_S = 5
 CORES_PER_NARRATOR = 8
+MOST_DECODER_THREADS = 8
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 Progress = Callable[[int, float], None]  # a task's number, and the share of it that is done
@@ -54,10 +55,12 @@ class Crew:
         self._loaded = threading.Event()
         self._closed = False
 
-    def run(self, tasks: Sequence[Task], staging: Staging, progress: Progress) -> Iterator[tuple[int, Outcome]]:
+    def run(
+        self, tasks: Sequence[Task], staging: Staging, progress: Progress, report: Report
+    ) -> Iterator[tuple[int, Outcome]]:
         """Each task's number and outcome, as it finishes. An error that is no file's fault ends the whole run."""
         futures = {
-            self._threads.submit(self._attempt, task, staging, partial(progress, number)): number
+            self._threads.submit(self._attempt, task, staging, partial(progress, number), report): number
             for number, task in enumerate(tasks)
         }
         if any(task.redo for task in tasks):
@@ -82,8 +85,8 @@ class Crew:
         for worker in workers:
             worker.release()
 
-    def _attempt(self, task: Task, staging: Staging, progress: Callable[[float], None]) -> Outcome:
-        narration = _Narration(self._narrators, self._narrations, task, self.settings)
+    def _attempt(self, task: Task, staging: Staging, progress: Callable[[float], None], report: Report) -> Outcome:
+        narration = _Narration(self._narrators, self._narrations, task, self.settings, report)
         try:
             return self._work(task, staging, narration, progress)
         except UnreadableFile as error:
@@ -94,10 +97,16 @@ class Crew:
             reason = unexpected(error)
         finally:
             narration.abandon()
-        return Outcome(None, {}, [], {}, {task.source.path: reason})
+        return Outcome.refusal(task, reason)
 
     def _work(self, task: Task, staging: Staging, narration: _Narration, progress: Callable[[float], None]) -> Outcome:
-        video, files = self._decode(task, staging, progress) if task.redo or not task.video else (task.video, [])
+        video, files = task.video, []
+        if task.redo or video is None:
+            # Cores that other videos leave idle help to decode, unless damage makes the result depend on their timing.
+            threads = max(1, min(MOST_DECODER_THREADS, self.cores // (2 * self.lanes)))
+            video, files = self._decode(task, staging, progress, threads)
+            if threads > 1 and video.status == "partial":
+                video, files = self._decode(task, staging, progress, 1)
         fingerprints = {stage: task.decode[stage] for stage in task.redo}
         notes: dict[str, Any] = {}
         refused: dict[str, str] = {}
@@ -118,7 +127,9 @@ class Crew:
             raise UnreadableFile("it changed while it was read; ingest it again when it is complete")
         return Outcome(video, fingerprints, files, notes, refused)
 
-    def _decode(self, task: Task, staging: Staging, progress: Callable[[float], None]) -> tuple[Video, list[DataFile]]:
+    def _decode(
+        self, task: Task, staging: Staging, progress: Callable[[float], None], threads: int
+    ) -> tuple[Video, list[DataFile]]:
         self._loaded.wait()
         if self._closed:
             raise Stopped
@@ -141,7 +152,7 @@ class Crew:
         wanted = {table for stage in task.redo for table in STAGES[stage]}
         with self._decoders.borrow() as decoder:
             (content,) = [task.content] if task.content else decoder.run(content_of, path, report=silent)
-            with closing(decoder.run(windows_of, path, settings.sampling, report=report)) as decoded:
+            with closing(decoder.run(windows_of, path, settings.sampling, threads, report=report)) as decoded:
                 made = analyse(windows(), settings.proposals, settings.segmentation, settings.models, self.cores)
                 batches = _with_ids(
                     ((table, rows) for table, rows in made if table in wanted), id_bases(content, task.decode)
@@ -171,12 +182,14 @@ class _Pool:
 class _Narration:
     """A task's narration, made while its pictures are."""
 
-    def __init__(self, narrators: _Pool, threads: ThreadPoolExecutor, task: Task, settings: Settings) -> None:
+    def __init__(
+        self, narrators: _Pool, threads: ThreadPoolExecutor, task: Task, settings: Settings, report: Report
+    ) -> None:
         self._worker: Worker | None = None
         self._lock = threading.Lock()
         self._future: Future[Told] | None = None
         if task.telling:
-            self._future = threads.submit(self._tell, narrators, task, settings)
+            self._future = threads.submit(self._tell, narrators, task, settings, report)
 
     def result(self) -> Told | None:
         return self._future.result() if self._future else None
@@ -188,13 +201,13 @@ class _Narration:
                 if self._worker:
                     self._worker.interrupt()
 
-    def _tell(self, narrators: _Pool, task: Task, settings: Settings) -> Told:
+    def _tell(self, narrators: _Pool, task: Task, settings: Settings, report: Report) -> Told:
         from lakeapp.jobs.narrating import tell
 
         with narrators.borrow() as worker:
             self._worker = worker
             try:
-                (told,) = worker.run(tell, task.source.path, task.telling, settings, report=silent)
+                (told,) = worker.run(tell, task.source.path, task.telling, settings, report=report)
             finally:
                 with self._lock:
                     self._worker = None

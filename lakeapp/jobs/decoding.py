@@ -19,9 +19,9 @@ def content_of(path: str, report: Report) -> Iterator[str]:
     yield read_content(path, on_read=lambda _: report("reading", 0, 0)).whole
 
 
-def windows_of(path: str, settings: SamplingSettings, report: Report) -> Iterator[Window | VideoFacts]:
+def windows_of(path: str, settings: SamplingSettings, threads: int, report: Report) -> Iterator[Window | VideoFacts]:
     """The video's windows, and last its facts."""
     cv2.setNumThreads(0)  # Its pictures are too small to be worth sharing out.
-    decode = Decode(path, settings, report)
+    decode = Decode(path, settings, report, threads)
     yield from decode
     yield decode.facts

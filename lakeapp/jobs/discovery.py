@@ -1,7 +1,6 @@
 """Find the videos under some paths, with the files that describe them. It lists each folder once and opens no file."""
 
 import os
-import stat
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -10,7 +9,8 @@ from typing import NamedTuple
 
 from lakeapp.ingest.sources import why_unreadable
 from lakeapp.ingest.text.sidecars import OTHER_SUFFIXES, TEXT_SUFFIXES, match_sidecars, tag_lists
-from lakeapp.models.errors import LakeError, UnreadableFile
+from lakeapp.jobs.places import Listing, absolute, as_text, is_folder, list_folder, look_at, real_folder
+from lakeapp.models.errors import UnreadableFile
 from lakeapp.store.records import Source
 
 VIDEO_SUFFIXES = (
@@ -44,18 +44,12 @@ class Discovery:
     refused: dict[str, str] = field(default_factory=dict)
 
 
-class _Listing(NamedTuple):
-    files: list[str]
-    folders: list[str]
-    links: list[str]  # to folders
-
-
 def discover(paths: Iterable[str | os.PathLike[str]]) -> Discovery:
     found = Discovery([absolute(path) for path in paths])
     folders = []
     named: dict[str, list[str]] = {}
     for root in found.roots:
-        if _is_folder(root):
+        if is_folder(root):
             folders.append(root)
         elif not root.lower().endswith(COMPANION_SUFFIXES):
             folder, _, name = root.rpartition("/")
@@ -63,45 +57,11 @@ def discover(paths: Iterable[str | os.PathLike[str]]) -> Discovery:
     _walk(found, sorted(folders))
     for folder, names in named.items():
         try:
-            listing = _list(folder)
+            listing = list_folder(folder)
         except OSError:  # One may be allowed to read a file and not its folder.
-            listing = _Listing(names, [], [])
+            listing = Listing(names, [], [], {})
         _collect(found, folder, listing, (), [name for name in names if not name.startswith("._")])
     return found
-
-
-def absolute(path: str | os.PathLike[str]) -> str:
-    """Links are kept as they are, because a link's own name is the one that its subtitles share."""
-    whole = Path(path).expanduser().absolute()
-    return str(whole.parent.resolve() / whole.name if ".." in whole.parts[:-1] else os.path.normpath(whole))
-
-
-def look_at(path: str) -> Source:
-    """A file's size and time as they are now."""
-    try:
-        status = os.stat(path)  # noqa: PTH116 (pathlib would double the time of an ingest that has nothing to do)
-    except OSError as error:
-        broken = Path(path).is_symlink() if not isinstance(error, PermissionError) else False
-        raise UnreadableFile("a link that leads to no file" if broken else why_unreadable(error)) from error
-    if not stat.S_ISREG(status.st_mode):
-        raise UnreadableFile("not an ordinary file, but a pipe, a device or a folder")
-    return Source(path, status.st_size, status.st_mtime_ns)
-
-
-def is_unchanged(source: Source) -> bool:
-    try:
-        return look_at(source.path) == source
-    except UnreadableFile:
-        return False
-
-
-def _is_folder(root: str) -> bool:
-    try:
-        return stat.S_ISDIR(Path(root).stat().st_mode)
-    except OSError as error:
-        if isinstance(error, FileNotFoundError | NotADirectoryError) and not Path(root).is_symlink():
-            raise LakeError(f"There is no file or folder {root}. Check its name.") from error
-        return False  # It is refused like any other file that cannot be read.
 
 
 def _walk(found: Discovery, roots: list[str]) -> None:
@@ -110,33 +70,25 @@ def _walk(found: Discovery, roots: list[str]) -> None:
     entered = set()
     while waiting:
         folder, lists = waiting.popleft()
+        real = real_folder(folder)
+        if real in entered:
+            continue
+        entered.add(real)
         try:
-            status = Path(folder).stat()
-            if (identity := (status.st_dev, status.st_ino or folder)) in entered:
-                continue
-            entered.add(identity)
-            listing = _list(folder)
+            listing = list_folder(folder)
         except OSError as error:
             found.refused[folder] = f"a folder that {why_unreadable(error)}"
             continue
         lists = _collect(found, folder, listing, lists)
         waiting.extendleft((_join(folder, name), lists) for name in reversed(listing.folders) if _is_wanted(name))
-        waiting.extend((_join(folder, name), lists) for name in listing.links if _is_wanted(name))
-
-
-def _list(folder: str) -> _Listing:
-    listing = _Listing([], [], [])
-    with os.scandir(folder) as entries:
-        for entry in sorted(entries, key=lambda entry: entry.name):
-            if entry.is_symlink():
-                (listing.links if os.path.isdir(entry) else listing.files).append(entry.name)  # noqa: PTH112
-            else:
-                (listing.folders if entry.is_dir() else listing.files).append(entry.name)
-    return listing
+        for link in (_join(folder, name) for name in listing.links if _is_wanted(name)):
+            # A link to a folder above is a loop too, and would sweep in all that lies beside the one asked for.
+            if not _join(real, "").startswith(_join(real_folder(link), "")):
+                waiting.append((link, lists))
 
 
 def _collect(
-    found: Discovery, folder: str, listing: _Listing, lists: tuple[Source, ...], only: list[str] | None = None
+    found: Discovery, folder: str, listing: Listing, lists: tuple[Source, ...], only: list[str] | None = None
 ) -> tuple[Source, ...]:
     """Add a folder's videos, or `only` some of its files. Returns the tag lists that hold in it."""
 
@@ -144,13 +96,13 @@ def _collect(
         seen = []
         for path in paths:
             try:
-                seen.append(look_at(path))
+                seen.append(listing.seen.get(path) or look_at(path))
             except UnreadableFile as error:
                 found.refused[path] = str(error)
         return tuple(seen)
 
     videos = [n for n in listing.files if n.lower().endswith(VIDEO_SUFFIXES) and not n.startswith(CLUTTER_PREFIXES)]
-    lists += sources(map(str, tag_lists(Path(folder), listing.files)))
+    lists += sources(map(as_text, tag_lists(Path(folder), listing.files)))
     names = [*listing.files, *listing.folders, *listing.links]
     sidecars = match_sidecars(Path(folder), names, dict.fromkeys(videos + (only or [])))
     if only is not None:
@@ -158,9 +110,9 @@ def _collect(
     for name in videos if only is None else only:
         own = sidecars[name]
         for source in sources([_join(folder, name)]):
-            info = sources([str(own.info)] if own.info else [])
+            info = sources([as_text(own.info)] if own.info else [])
             found.videos.setdefault(
-                source.path, Found(source, sources(map(str, own.subtitles)), next(iter(info), None), lists)
+                source.path, Found(source, sources(map(as_text, own.subtitles)), next(iter(info), None), lists)
             )
     return lists
 

@@ -7,7 +7,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from lakeapp.ingest.sources import read_content, video_id_of
-from lakeapp.jobs.discovery import Discovery, Found, is_unchanged
+from lakeapp.jobs.discovery import Discovery, Found
+from lakeapp.jobs.places import is_unchanged
 from lakeapp.models.errors import UnreadableFile
 from lakeapp.models.progress import Report
 from lakeapp.store.records import Known, KnownVideo, Source, printable

@@ -6,21 +6,22 @@ An ingest with nothing to do reads no file and imports nothing heavy.
 from __future__ import annotations
 
 import logging
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from lakeapp.jobs.discovery import Discovery, absolute, discover, look_at
+from lakeapp.jobs.discovery import Discovery, discover
 from lakeapp.jobs.fingerprints import decode_fingerprints, narration_recipe
 from lakeapp.jobs.identity import Identified, identify
 from lakeapp.jobs.lake_setup import pin_settings, starting_settings
+from lakeapp.jobs.places import absolute, look_at
 from lakeapp.jobs.planning import Outcome, Task, plan
 from lakeapp.jobs.tagging import Tagger, TagNote, noted_tags, unusable_list
 from lakeapp.models.errors import LakeError, UnreadableFile
 from lakeapp.models.progress import Report
+from lakeapp.search.indexes import refresh
 from lakeapp.settings import Settings, as_toml
 from lakeapp.store.records import Known, Source, printable
 from lakeapp.store.store import Store
@@ -29,9 +30,6 @@ if TYPE_CHECKING:
     from lakeapp.lake import Lake, StrPath
 
 log = logging.getLogger(__name__)
-
-MOST_LANES = 32
-TEXT_ONLY_SHARE = 0.02  # of a video's work, for the progress bar, when it needs no decode
 
 
 @dataclass
@@ -76,6 +74,10 @@ def ingest(
     known = Store.create(lake.path).known() if exists else Known({}, {}, {})
     saved = starting_settings(lake.path)
     settings = saved.override(models={"device": device})
+    if device and not ray:
+        from lakeapp.models.device import pick_device
+
+        pick_device(device)
     with _progress() as report:
         videos = identify(found, known, report)
         tagger = Tagger(found, given)
@@ -93,10 +95,13 @@ def ingest(
         run.refuse(found.refused)
         run.keep([job for job in jobs if not job.task])
         if working := [job for job in jobs if job.task]:
-            with _outcomes([job.task for job in working if job.task], store, settings, ray, report) as outcomes:
-                for number, outcome in outcomes:
+            from lakeapp.jobs.dispatch import outcomes
+
+            with closing(outcomes([job.task for job in working if job.task], store, settings, ray, report)) as finished:
+                for number, outcome in finished:
                     run.publish(working[number], outcome)
     run.forget_failures(found, given)
+    refresh(store, settings.models.device)
     run.hint(transcribe)
     return run.report
 
@@ -136,32 +141,6 @@ def _progress() -> Iterator[Report]:
             bars[0](step, done, total)
 
         yield report
-
-
-@contextmanager
-def _outcomes(
-    tasks: list[Task], store: Store, settings: Settings, ray: str | None, report: Report
-) -> Iterator[Iterator[tuple[int, Outcome]]]:
-    """Start the work. Leaving the block stops it, and deletes what was not published."""
-    from lakeapp.jobs.crew import Crew
-
-    weights = [task.source.bytes * (1 if task.redo else TEXT_ONLY_SHARE) + 1 for task in tasks]
-    shares, total, done = [0.0] * len(tasks), sum(weights), 0.0
-    step = f"Ingesting {len(tasks)} video{'s' * (len(tasks) > 1)}"
-
-    def progress(number: int, share: float) -> None:
-        nonlocal done
-        done += (share - shares[number]) * weights[number]
-        shares[number] = share
-        report(step, done, total)
-
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    lanes = min(len(tasks), cores + 1, MOST_LANES)
-    needs = {"decodes": any(task.redo for task in tasks), "narrates": any(task.telling for task in tasks)}
-    with closing(Crew(settings, cores, lanes, **needs)) as crew, store.staging() as staging:
-        report(step, 0, total)
-        with closing(crew):  # Its threads must have stopped writing before the staging ends.
-            yield crew.run(tasks, staging, progress)
 
 
 class _Run:

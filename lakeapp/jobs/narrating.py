@@ -1,11 +1,11 @@
 """What runs in a narrator's process: the narration stage, and the rule that keeps rows whose source is gone."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from lakeapp.ingest.sources import local_copies
 from lakeapp.ingest.text.narration import narrate
 from lakeapp.jobs.fingerprints import fingerprint
 from lakeapp.jobs.planning import Telling
@@ -24,9 +24,11 @@ class Told(NamedTuple):
 
 def tell(path: str, telling: Telling, settings: Settings, report: Report) -> Iterator[Told]:
     """The fingerprint is that of the rows, so a touched file or a track that loses changes no id and no run."""
-    subtitles = [Path(source.path) for source in telling.subtitles]
-    narration = narrate(path, subtitles, settings.text, settings.models, transcribe=bool(telling.speech), report=report)
-    refused = {str(file): reason for file, reason in narration.refused}
+    paths = [source.path for source in telling.subtitles]
+    with local_copies(paths) as files:
+        narration = narrate(path, files, settings.text, settings.models, transcribe=bool(telling.speech), report=report)
+    originals = dict(zip(files, paths, strict=True))
+    refused = {originals.get(file, path): reason for file, reason in narration.refused}
     rows = {name: table.to_pydict() for name, table in narration.tables}
     earlier = telling.earlier
     note = {

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from lakeapp.jobs.discovery import is_unchanged
 from lakeapp.jobs.fingerprints import fingerprint
 from lakeapp.jobs.identity import Identified
+from lakeapp.jobs.places import is_unchanged
 from lakeapp.jobs.tagging import TagNote, noted_tags
 from lakeapp.store.records import DataFile, Source, Video
 
@@ -44,6 +44,10 @@ class Outcome:
     files: list[DataFile]
     notes: dict[str, Any]
     refused: dict[str, str]
+
+    @classmethod
+    def refusal(cls, task: Task, reason: str) -> "Outcome":
+        return cls(None, {}, [], {}, {task.source.path: reason})
 
 
 def tags_fingerprint(tags: list[str]) -> str:

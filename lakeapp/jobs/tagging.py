@@ -7,6 +7,7 @@ that was read and the tags that it gave. A file in that state is not read again.
 from pathlib import Path
 from typing import Any
 
+from lakeapp.ingest.sources import local_copies
 from lakeapp.jobs.discovery import Discovery, Found
 from lakeapp.jobs.identity import Identified
 from lakeapp.models.errors import LakeError, UnreadableFile
@@ -73,11 +74,11 @@ class Tagger:
     def _read(self, role: str, source: Source, video: str) -> list[str] | None:
         from lakeapp.ingest.text.tags import info_tags, listed_tags
 
-        if role == "info":
-            return info_tags(Path(source.path))
         if source not in self._lists:
-            paths = [
-                path for path, file in self.found.videos.items() if source == self.given or source in file.tag_lists
-            ]
-            self._lists[source] = listed_tags(Path(source.path), [*map(Path, paths + self.found.neighbours)])
+            with local_copies([source.path]) as (copy,):
+                if role == "info":
+                    return info_tags(copy)
+                videos = self.found.videos.items()
+                paths = [path for path, file in videos if source == self.given or source in file.tag_lists]
+                self._lists[source] = listed_tags(copy, [*map(Path, paths + self.found.neighbours)])
         return self._lists[source].get(Path(video))

@@ -12,15 +12,14 @@ import duckdb
 
 from lakeapp import sql
 from lakeapp.models.errors import LakeError
-from lakeapp.store.records import FILE_TROUBLE
 from lakeapp.store.rows import columns_of, quoted
+from lakeapp.store.snapshot import Snapshot, blames_a_file
 from lakeapp.store.views import all_views
 
 if TYPE_CHECKING:
     import polars as pl
 
     from lakeapp.lake import Params
-    from lakeapp.store.snapshot import Snapshot
     from lakeapp.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -130,9 +129,9 @@ def explained() -> Iterator[None]:
     except UnicodeEncodeError as error:
         raise LakeError("The query is not valid UTF-8. Check the terminal's encoding.") from error
     except duckdb.Error as error:
+        if blames_a_file(error):
+            raise  # The snapshot explains it.
         message = str(error)
-        if re.search(FILE_TROUBLE, message):
-            raise  # The lake's own file is at fault, which the snapshot explains.
         if missing := re.search(r"Table with name (.+) does not exist", message):
             import difflib
 

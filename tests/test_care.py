@@ -123,8 +123,10 @@ def test_check_names_the_videos_and_ingest_mends_them(lake, capsys, damage, faul
     assert every_row(lake) == before
 
 
-def test_a_query_on_a_damaged_file_points_to_check(lake):
-    file_of(lake, "labels").write_text("x")
+@pytest.mark.parametrize("damage", [lambda data: data[:10], lambda data: data[:4] + b"\xff" * 20 + data[24:]])
+def test_a_query_on_a_damaged_file_points_to_check(lake, damage):
+    file = file_of(lake, "labels")
+    file.write_bytes(damage(file.read_bytes()))
     with pytest.raises(LakeError, match="lake check"):
         lake.sql("FROM labels")
     assert lake.check()["advice"].to_list() == ["lake remove --run 1, then train again"]

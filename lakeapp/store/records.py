@@ -6,9 +6,6 @@ from typing import Any, NamedTuple
 # The names that `Staging` gives, with the writer's token as the group. No other file is ever deleted.
 DATA_FILE = r"(?:data|indexes)/\w+-([0-9a-f]{12})-[0-9a-f]{12}\.(?:parquet|index)"
 
-# What DuckDB's message holds when one of the lake's own files is at fault, and not the query.
-FILE_TROUBLE = rf"{DATA_FILE}|botocore|s3fs"
-
 
 class DataFile(NamedTuple):
     """A finished file, ready to be committed."""

@@ -15,7 +15,7 @@ import duckdb
 from lakeapp.models.errors import LakeError
 from lakeapp.store import catalog
 from lakeapp.store.locks import locked
-from lakeapp.store.records import DATA_FILE, FILE_TROUBLE, Run
+from lakeapp.store.records import DATA_FILE, Run
 from lakeapp.store.views import Listing, all_views, views_for
 
 if TYPE_CHECKING:
@@ -75,17 +75,22 @@ class Snapshot:
         return [run for run in self.listing.runs if run.stale and run.run_id in read]
 
 
+def blames_a_file(error: duckdb.Error) -> bool:
+    """Whether a file is at fault, and not the query. Garbled Parquet gives an error of no special kind."""
+    return type(error) is duckdb.Error or bool(re.search(f"{DATA_FILE}|botocore|s3fs", str(error)))
+
+
 @contextmanager
 def damage_explained(store: Store) -> Iterator[None]:
     """Turn DuckDB's complaint about one of the lake's own files into a message that says what to do."""
     try:
         yield
     except duckdb.Error as error:
-        if store.data_url and re.search(FILE_TROUBLE, str(error)):
+        if not blames_a_file(error):
+            raise
+        if store.data_url:  # The cause is dropped, as it may quote a signed request.
             advice = "Check your AWS keys and the network, then run `lake check`."
             raise LakeError(f"Cannot read the lake's files in {store.data_url}. {advice}") from None
-        if found := re.search(DATA_FILE, str(error)):
-            raise LakeError(
-                f"Cannot read {found[0]} in {store.folder.root}. Run `lake check` to see what is damaged."
-            ) from error
-        raise
+        found = re.search(DATA_FILE, str(error))
+        file = found[0] if found else f"a file ({str(error)[:100]!r})"
+        raise LakeError(f"Cannot read {file}. Run `lake check` to see what is damaged in {store.path}.") from error

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from lakeapp.store.store import Store
 
 # Programs that read through the manifest take no lock, so what it named stays this long unless the user asks.
-GRACE_S = 600.0
+GRACE_S = 60.0
 
 
 def sweep(store: Store, *, grace_s: float = GRACE_S, orphans: bool = True) -> int:

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 SPACY_SERIES = "3.8"  # A pipeline loads only in the series of spaCy that trained it.
 UNUSED_PIPES = ["ner", "senter", "lemmatizer"]  # Names are told from the whole film, and lemmas are `label_form`'s.
 CONDA_CLIENTS = ("micromamba", "mamba", "conda")
-CONDA_TIMEOUT_S = 600
+CONDA_TIMEOUT_S = 300
 BATCH = 16
 
 _one_thread = threading.Lock()
@@ -46,9 +46,9 @@ def pipeline_folder(name: str) -> Path:
         return folder
     if not name.isidentifier():
         raise LakeError(f"{name!r} holds no spaCy pipeline. Correct `parser` under [models] in the lake's lake.toml.")
-    if (package := importlib.util.find_spec(name)) and package.origin:
-        if folder := _pipeline_in(Path(package.origin).parent):
-            return folder
+    package = importlib.util.find_spec(name)
+    if package and package.origin and (folder := _pipeline_in(Path(package.origin).parent)):
+        return folder
     cached = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "lakeapp", f"{name}-{SPACY_SERIES}")
     if not cached.exists():
         try:
@@ -80,7 +80,7 @@ def _load(name: str) -> Language:
 
 @contextmanager
 def _without_torch() -> Iterator[None]:
-    """Make torch look absent, to this thread alone. spaCy imports it if it can, which takes seconds, and never uses it."""
+    """Make torch look absent to this thread. spaCy imports it if it can, which takes seconds, and has no use for it."""
     thread = threading.get_ident()
 
     class Absent:

@@ -2,6 +2,7 @@
 
 import html
 import re
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -89,7 +90,8 @@ def _ass_captions(text: str) -> Iterator[Caption]:
     events = re.finditer(r"^[ \t]*(Dialogue:.*)", text, re.MULTILINE)
     while batch := [event[1] for event in islice(events, 1000)]:
         try:
-            parsed = pysubs2.SSAFile.from_string("\n".join(batch), format_="ass")
+            with warnings.catch_warnings(action="ignore"):  # about layers and margins
+                parsed = pysubs2.SSAFile.from_string("\n".join(batch), format_="ass")
         except ValueError as error:
             raise UnreadableFile(f"one of its Dialogue lines is damaged ({str(error)[:80]}). Correct it.") from error
         yield from (Caption(event.start / 1000, event.end / 1000, ass_lines(event.text)) for event in parsed)

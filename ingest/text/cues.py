@@ -19,6 +19,7 @@ LABEL = re.compile(r"([^\W\d_][\w.'’#&-]*(?: [\w.'’#&-]+){0,3}) ?:(?:\s+|$|(
 ROLES = re.compile(
     r"(narrator|man|woman|boy|girl|child|host|presenter|interviewer|reporter|speaker|voice.?over)[ #\d]*"
 )
+LEAD_INS = frozenset({"remember", "note", "look", "listen", "warning", "first", "next", "finally", "fact", "result"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,13 +44,11 @@ def clean(captions: Sequence[Caption]) -> Script:
     if _is_rolling(shown):
         shown = _unrolled(shown)
     labels = Counter(
-        label[1] for caption in shown for line in caption.lines if (label := LABEL.match(DASH.sub("", line)))
+        found[1] for caption in shown for line in caption.lines if (found := LABEL.match(DASH.sub("", line)))
     )
-    shouted = sum(caption.lines[0].isupper() for caption in shown) > len(shown) / 2
-    speakers = {label for label, count in labels.items() if _is_speaker(label, count, shouted)}
     speech, sounds = [], []
     for caption in shown:
-        said, heard = _separate(caption.lines, speakers)
+        said, heard = _separate(caption.lines, labels)
         sounds += [Cue(caption.start_s, caption.end_s, sound) for sound in heard]
         if any(character.isalnum() for character in said):
             speech.append(Cue(caption.start_s, caption.end_s, said))
@@ -95,32 +94,36 @@ def _unrolled(captions: Sequence[Caption]) -> list[Caption]:
     return lines
 
 
-def _is_speaker(label: str, count: int, shouted: bool) -> bool:
-    """Whether the words before a colon name who speaks, or are speech, as in "Remember: tigers swim"."""
-    if ROLES.fullmatch(label.lower()):
-        return True
-    if label.isupper():
-        return not shouted or count > 1 or len(label.split()) <= 2
-    return label.istitle() and count > 1
+def _without_speaker(line: str, opens_sentence: bool, labels: Counter[str]) -> str:
+    """The words before a colon may name who speaks, or be speech, as in "Remember: tigers swim"."""
+    if not (found := LABEL.match(line)) or found[1].lower() in LEAD_INS:
+        return line
+    label, rest = found[1], line[found.end() :]
+    if ROLES.fullmatch(label.lower()) or (label.isupper() and not rest.isupper()):
+        return rest
+    name = label.isupper() or label.istitle()
+    plausible = opens_sentence and len(label.split()) <= 2 and rest[:1].isupper()
+    return rest if name and (labels[label] > 1 or plausible) else line
 
 
-def _separate(lines: Sequence[str], speakers: set[str]) -> tuple[str, list[str]]:
+def _separate(lines: Sequence[str], labels: Counter[str]) -> tuple[str, list[str]]:
     sounds = []
 
     def take_sound(found: re.Match[str]) -> str:
         inside = " ".join(NOTES.sub(" ", found[found.lastindex or 0]).split())
         before, after = found.string[: found.start()].rstrip(" "), found.string[found.end() :].lstrip(" ")
         within_sentence = before[-1:].isalnum() or before.endswith(",")
-        if found[0][0] != "[" and within_sentence and after[:1] not in ("", "\n") and not inside.isupper():
+        if found[0][0] != "[" and within_sentence and after[:1] not in ("", "\n", ":") and not inside.isupper():
             return found[0]  # An aside that is spoken: "The tiger (a young male) waits."
         if not after.startswith(":"):  # "[Narrator]:" is no sound.
             sounds.append(inside)
         return " "
 
-    spoken = []
+    spoken: list[str] = []
     for line in SOUND.sub(take_sound, "\n".join(lines)).split("\n"):
-        line = DASH.sub(" ", NOTES.sub(" ", line.strip()).strip()).strip().removeprefix(":").strip()
-        if (label := LABEL.match(line)) and (label[1] in speakers or _is_speaker(label[1], 1, shouted=True)):
-            line = line[label.end() :]
-        spoken += line.split()
+        bare = " ".join(NOTES.sub(" ", line.strip()).split())
+        opens_sentence = not spoken or spoken[-1][-1] in ".!?…" or bool(DASH.match(bare))
+        spoken += _without_speaker(
+            DASH.sub(" ", bare).strip().removeprefix(":").strip(), opens_sentence, labels
+        ).split()
     return " ".join(spoken), [sound for sound in sounds if any(map(str.isalpha, sound))]

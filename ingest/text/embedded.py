@@ -27,13 +27,15 @@ class Contents:
     text_streams: dict[int, Claims]
     has_picture_subtitles: bool
     has_sound: bool
+    duration_s: float | None
 
 
 def contents(video: str) -> Contents:
     with open_container(video) as container:
         streams = [stream for stream in container.streams.subtitles if stream.codec_context is not None]
         text = {s.index: _claims(s) for s in streams if s.codec_context.name not in PICTURE_CODECS}
-        return Contents(text, len(text) < len(streams), bool(container.streams.audio))
+        duration_s = container.duration / av.time_base if container.duration else None
+        return Contents(text, len(text) < len(streams), bool(container.streams.audio), duration_s)
 
 
 def origin_s(video: str) -> float:

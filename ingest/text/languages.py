@@ -12,7 +12,8 @@ ENGLISH = "en"
 UNDETERMINED = "und"
 MOST_WORDS = 2000
 COMMON_ZIPF = 3  # Every language's short list reaches down to one word in a million.
-PLAINLY_ENGLISH = 1.9  # mean excess Zipf; narration has 2.2 or more, and its nearest neighbours under 1.5
+PLAINLY_ENGLISH = 1.9  # mean excess Zipf; English has about 2.8, and other languages up to 1.1
+KNOWN_SHARE = 0.85
 CLAIM_WEIGHT = 3.0  # what a label is worth, in excess Zipf: about one common word
 # Scripts that put no spaces between words are read a character at a time.
 WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|(?:[^\W\d_\u3040-\u30ff\u3400-\u9fff]|[\u0900-\u0dff])+")
@@ -39,8 +40,11 @@ def identify(text: str, claimed: str | None = None) -> str:
     if claimed and claimed not in scores and english < PLAINLY_ENGLISH * total:
         return claimed  # No list could confirm it, and its relatives would pass for it.
     best = max(scores, key=lambda language: scores[language] + CLAIM_WEIGHT * (language == (claimed or ENGLISH)))
-    # Every list has some English in it, and so has every text in a language without a list.
-    return best if scores[best] >= total * PLAINLY_ENGLISH / 2 or (total < 5 and scores[best]) else UNDETERMINED
+    if scores[best] >= total * PLAINLY_ENGLISH / 2:
+        return best
+    # Few common words: a list of rare English ones, or a language that has no frequencies here.
+    known = sum(count for word, count in words.items() if word in wordfreq.get_frequency_dict(ENGLISH))
+    return ENGLISH if best == ENGLISH and known >= KNOWN_SHARE * total else UNDETERMINED
 
 
 def _evidence(words: Counter[str], language: str) -> float:

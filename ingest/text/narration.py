@@ -14,6 +14,7 @@ from lakeapp.ingest.text.keywords import keyword_table
 from lakeapp.ingest.text.languages import ENGLISH, UNDETERMINED
 from lakeapp.ingest.text.settings import TextSettings
 from lakeapp.ingest.text.tracks import best_track
+from lakeapp.ingest.text.transcript import transcribed
 from lakeapp.models.progress import Report, silent
 from lakeapp.models.settings import ModelSettings
 
@@ -44,10 +45,17 @@ def narrate(
     video = os.fspath(video)
     inside = contents(video)
     track, refused = best_track(video, subtitles, inside.text_streams, settings.language)
+    if transcribe and inside.has_sound and (track is None or track.claims.forced or not track.script.speech):
+        track = transcribed(video, settings.language, models, report) or track
     if track is None:
         if inside.has_picture_subtitles:
-            log.warning("%s: its subtitles are pictures, which are not read. Put an SRT beside it.", Path(video).name)
+            log.warning(
+                "%s: its subtitles are pictures, which are not read. Put an SRT beside it, or use --transcribe.",
+                Path(video).name,
+            )
         return Narration([], refused, inside.has_sound)
+    if track.script.speech and inside.duration_s and (first_s := track.script.speech[0].start_s) > inside.duration_s:
+        log.warning("%s: its subtitles begin at %.0f s, after the video ends. Shift them.", Path(video).name, first_s)
     readable = track.language == ENGLISH
     if not readable:
         language = "an unknown language" if track.language == UNDETERMINED else f"the language {track.language!r}"

@@ -34,6 +34,7 @@ class Vocabulary:
         cased = any(phrase.capital is not None for phrase in phrases)
         self.names = {word for word, uses in self.uses.items() if _is_name(word, uses, cased)}
         self.nouns = {word: _noun(word, uses) for word, uses in self.uses.items() if word not in self.names}
+        self._heads = {phrase.word for phrase in phrases if phrase.modifies is None}
         self._compounds = Counter(
             (phrase.word, *(modifier.word for modifier in phrase.modifiers[:length]))
             for phrase in phrases
@@ -85,8 +86,12 @@ class Vocabulary:
             return not (phrase.capital and self._in_name(phrase))
         if phrase.capital and head.capital and head.word not in self.names:
             return False
-        acts = self.is_kind(phrase.word) or min(lexicon.animate(phrase.word), lexicon.countable(phrase.word)) > ACTS
-        return acts and phrase.word not in lexicon.MEMBERS and not self.is_kind(head.word)
+        animate = lexicon.animate(phrase.word)
+        said_alone = phrase.word in self._heads
+        acts = min(animate, lexicon.countable(phrase.word)) > ACTS or (said_alone and animate >= lexicon.UNKNOWN)
+        return (
+            (acts or self.is_kind(phrase.word)) and phrase.word not in lexicon.MEMBERS and not self.is_kind(head.word)
+        )
 
     def compound(self, phrase: Phrase) -> tuple[str, int]:
         """The noun with the words that make it another kind ("snow leopard"), and where in its cue that starts."""
@@ -102,7 +107,8 @@ class Vocabulary:
     def _classifies(self, modifier: Modifier, recurs: bool) -> bool:
         if modifier.word in lexicon.DESCRIPTIONS or modifier.word in lexicon.EMPTY:
             return False
-        return modifier.noun or modifier.capital or recurs or lexicon.classifies(modifier.word)
+        noun = modifier.noun or self.is_kind(modifier.word)
+        return noun or modifier.capital or recurs or lexicon.classifies(modifier.word)
 
     def _in_name(self, phrase: Phrase) -> bool:
         """ "Park" in "Taman Safari Park", but not "Tiger" in "Sumatran Tiger"."""

@@ -276,33 +276,40 @@ def _role(token: Token) -> Role:
 
 def _connect(doc: Doc, found: dict[int, Phrase]) -> None:
     """Note what the grammar says between phrases."""
-
-    def child(token: Token, *deps: str) -> Phrase | None:
-        return next((found[c.i] for c in token.children if c.dep_ in deps and c.i in found), None)
-
     for index, phrase in found.items():
         token = doc[index]
-        phrase.owner = child(token, "poss")
+        phrase.owner = _child(token, "poss", found)
         if phrase.role is Role.MODIFIER and token.whitespace_:
             phrase.modifies = found.get(index + 1) or found.get(token.head.i)
         if token.dep_ in ("dobj", "pobj") and not token.lower_.endswith(("self", "selves")):
-            phrase.subject = child(token.head if token.dep_ == "dobj" else token.head.head, "nsubj")
-        other = None
-        if token.dep_ == "appos" or (
-            token.dep_ == "conj" and any(c.lower_ in ("other", "another") for c in token.lefts)
-        ):
-            other = found.get(token.head.i)
-        elif token.dep_ == "conj" and token.head.dep_ == "appos":
-            other = found.get(token.head.head.i)
-        elif token.dep_ == "attr" and not any(c.dep_ == "neg" for c in token.head.children):
-            other = child(token.head, "nsubj")
-            other = other if other is not None and other.plural <= phrase.plural else None
-        elif (verb := _neighbour(token, -1)) is not None and index > 1:
-            verb = doc[index - 2] if verb.lower_ == "as" else verb
-            if NAMING.fullmatch(verb.lower_):  # "a leopard called Nina", "the leopard is called Nina"
-                other = child(verb, "nsubjpass") or found.get(verb.i - 1) or found.get(verb.i - 2)
-            elif verb.text == "," and (after := _neighbour(token, 1)) is not None and after.text in ",.":
-                other = found.get(index - 2) if phrase.proper and token.dep_ != "conj" else None
-        if other is not None and other is not phrase:
+            phrase.subject = _child(token.head if token.dep_ == "dobj" else token.head.head, "nsubj", found)
+        if (other := _equated(token, found)) not in (None, phrase):
             phrase.same_as = other
-            other.same_as = other.same_as or phrase
+    for phrase in found.values():
+        if phrase.same_as and not phrase.same_as.same_as:
+            phrase.same_as.same_as = phrase
+
+
+def _equated(token: Token, found: dict[int, Phrase]) -> Phrase | None:
+    """The earlier phrase that the sentence says is this one, or one of these."""
+    start = max(token.i - 5, 0)
+    before = [word.lower_ for word in token.doc[start : token.i]]
+    if re.search(r"\band (\w+ )?(an)?other( \w+)?$", " ".join(before)):  # "Nina and two other leopards"
+        return found.get(start + before.index("and") - 1) if "and" in before else None
+    if token.dep_ == "appos":  # "Nina, a leopard"
+        return found.get(token.head.i)
+    if token.dep_ == "conj" and token.head.dep_ == "appos":  # "two leopards, Nina and Mara"
+        return found.get(token.head.head.i)
+    if token.dep_ == "attr" and not any(child.dep_ == "neg" for child in token.head.children):  # "Nina is a leopard"
+        subject = _child(token.head, "nsubj", found)
+        return subject if subject and subject.plural <= found[token.i].plural else None
+    verb = _neighbour(token, -2 if before[-1:] == ["as"] else -1)
+    if verb is not None and NAMING.fullmatch(verb.lower_):  # "a leopard called Nina"
+        return _child(verb, "nsubjpass", found) or found.get(verb.i - 1) or found.get(verb.i - 2)
+    after = _neighbour(token, 1)
+    set_off = before[-1:] == [","] and after is not None and after.text in ",."  # The parser misses some appositions.
+    return found.get(token.i - 2) if set_off and token.pos_ == "PROPN" and token.dep_ != "conj" else None
+
+
+def _child(token: Token, dep: str, found: dict[int, Phrase]) -> Phrase | None:
+    return next((found[child.i] for child in token.children if child.dep_ == dep and child.i in found), None)

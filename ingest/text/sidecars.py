@@ -123,7 +123,10 @@ def _describes_track(rest: str, after: str) -> bool:
     if TRACK_WORDS.issuperset(word for word in words if not word.isdigit()):
         return True
     # After a dot or in brackets, a language may be followed by anything: yt-dlp's ".en-uYU-mmqFLq8", a track's title.
-    return bool(re.match(r"\.|\s*[(\[]", rest)) and (words[0] in TRACK_WORDS or _is_language(words[0]))
+    if re.match(r"\.|\s*[(\[]", rest) and words[0] in TRACK_WORDS:
+        return True
+    rare_language = re.match(r"\.[a-z]{2,3}(-[\w-]+)?(\.|$)", rest)
+    return rare_language is not None and TRACK_WORDS.issuperset(WORD.findall(rest[rare_language.end() :]))
 
 
 def _in_subtitle_folder(folder: Path, owners: _Owners) -> Iterator[tuple[str, Path]]:

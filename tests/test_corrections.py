@@ -64,6 +64,13 @@ def test_a_track_takes_all_its_tracklets_and_a_cluster_all_its_members(lake):
     assert verdicts(lake) == {1000: ["reject", None], 1001: ["reject", None]}
 
 
+def test_accepting_a_cluster_gives_each_member_its_own_name(lake):
+    rows = em_rows({1: "tiger", 2: "bear"})
+    add_run(lake, labels=rows["labels"], clusters=[row | {"category_id": 1} for row in rows["clusters"]])
+    lake.correct("accept", cluster=1)
+    assert verdicts(lake) == {1000: ["accept", "tiger"], 2000: ["accept", "bear"]}
+
+
 def test_accept_keeps_the_name_that_the_user_saw(lake):
     lake.correct("rename", track=1000, label="lion")
     lake.correct("accept", track=1000)
@@ -156,6 +163,22 @@ def test_mistakes_are_explained_and_store_nothing(lake, verdict, options, said):
     with pytest.raises(LakeError, match=said):
         lake.correct(verdict, **options)
     assert lake.sql("FROM corrections").is_empty()
+
+
+@pytest.mark.slow
+def test_real_corrections_survive_another_sampling_rate_and_teach_the_next_run(own_lake, demo_folder):
+    best = "SELECT track_id, video_id, (start_s + end_s) / 2 FROM tracks WHERE label = ? ORDER BY score DESC"
+    cup, cat = (own_lake.sql(best, [label]).row(0) for label in ("cup", "cat"))
+    own_lake.correct("rename", track=cup[0], label="mug")
+    own_lake.correct("reject", track=cat[0])
+    (own_lake.path / "lake.toml").write_text("[sampling]\nframes_per_second = 2\n")
+    own_lake.ingest(demo_folder)
+    own_lake.train("em")
+    assert not {cup[0], cat[0]} & set(own_lake.sql("FROM tracklets")["tracklet_id"])
+    assert sorted(verdict for verdict, _ in verdicts(own_lake).values()) == ["reject", "rename"]
+    shown = "SELECT label FROM tracks WHERE video_id = ? AND ? BETWEEN start_s AND end_s"
+    assert "mug" in own_lake.sql(shown, cup[1:])["label"]
+    assert own_lake.sql("FROM tracks JOIN verdicts ON track_id = tracklet_id WHERE verdict = 'reject'").is_empty()
 
 
 def test_the_commands(lake, capsys):

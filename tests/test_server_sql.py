@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import duckdb
 import pytest
 
+from lakeapp import Lake
 from lakeapp.server import sql_guard
 from lakeapp.server.sql_worker import Limits
 from tests.serving import serving
@@ -134,6 +135,14 @@ def test_nothing_is_written_changed_or_read_outside_the_lake(client, lake, place
     assert len(client.sql("FROM labels").json["rows"]) == 9
 
 
+def test_the_environment_stays_private(lake, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", "http://user:swordfish@127.0.0.1:9")
+    with serving(lake) as client:
+        settings = client.sql("FROM pg_catalog.pg_settings")
+    assert b"http_proxy" in settings.body
+    assert b"swordfish" not in settings.body
+
+
 def test_the_locks_hold_without_the_parser(lake, places):
     with duckdb.connect() as db, lake.store.snapshot() as snapshot:
         sql_guard.lock(db, snapshot.paths)
@@ -191,7 +200,8 @@ def test_parallel_queries_get_their_own_answers(client):
 
 
 def test_new_videos_runs_and_corrections_show_without_a_restart(tmp_path):
-    lake = small_lake(tmp_path / "lake")
+    (tmp_path / "link").symlink_to(small_lake(tmp_path / "lake").path)
+    lake = Lake(tmp_path / "link")
     counts = (
         "SELECT (SELECT count(*) FROM videos) a, (SELECT count(*) FROM tracks) b, (SELECT count(*) FROM verdicts) c"
     )

@@ -165,9 +165,17 @@ def test_a_querys_rows_show_as_pictures(visit, lake):
     page.get_by_label("Query").fill("FROM masks WHERE frame = 20")
     page.keyboard.press("Control+Enter")
     expect(page.locator(".card b")).to_have_text(["kite"] * 3)
-    expect(page.locator(".card canvas").first).to_have_attribute("width", "400")
+    expect(page.locator(".card canvas").first).not_to_have_attribute("width", "4")
     go(page, "sql", query="FROM range(1000)")
     expect(page.locator(".notice")).to_have_text("Cut off at 500 rows.")
+
+
+@pytest.mark.slow
+def test_search_by_text_finds_what_nobody_named(visit, own_lake):
+    page = visit(own_lake)
+    expect(page.locator(".tile").first).to_be_visible()
+    page.keyboard.type("/espresso\n")
+    expect(page.locator(".card b").first).to_have_text("cup", timeout=600_000)
 
 
 def test_rejecting_while_scrolling_skips_no_track(visit, tmp_path):
@@ -202,7 +210,7 @@ def test_the_token_is_asked_for_once_and_the_apis_page_works(visit, lake):
     page.keyboard.press("Enter")
     page.get_by_label("That is not the token").fill(token)
     page.keyboard.press("Enter")
-    expect(page.locator(".tile canvas").first).to_have_attribute("width", "400")
+    expect(page.locator(".tile canvas").first).not_to_have_attribute("width", "4")
     page.get_by_role("link", name="HTTP API").click()
     page.locator("details[open] button").click()
     expect(page.locator("details[open] pre")).to_contain_text('"label": "tiger"')

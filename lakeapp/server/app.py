@@ -45,8 +45,11 @@ def serve(lake: Lake, *, port: int, host: str, token: str | None) -> None:
     with listen(host, port) as listener:
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         log.info("Serving %s at %s (the API is described at %s/docs). Stop with Ctrl-C.", lake.path, address, address)
+        server = make_server(app)
+        # Stopping cuts off the video that a browser is playing, which is worth no traceback.
+        logging.getLogger("uvicorn.error").filters = [lambda _: not server.should_exit]
         with suppress(KeyboardInterrupt):
-            make_server(app).run([listener])
+            server.run([listener])
 
 
 def make_app(lake: Lake, *, host: str = "127.0.0.1", token: str | None = None, limits: Limits | None = None) -> FastAPI:
@@ -82,9 +85,9 @@ def make_app(lake: Lake, *, host: str = "127.0.0.1", token: str | None = None, l
 
 
 def make_server(app: FastAPI) -> uvicorn.Server:
-    # Without a log of requests, nothing that a client sends can end up in one. A paused video holds its connection.
+    # Without a log of requests, nothing that a client sends can end up in one.
     config = uvicorn.Config(
-        app, log_config=None, access_log=False, proxy_headers=False, ws="none", timeout_graceful_shutdown=2
+        app, log_config=None, access_log=False, proxy_headers=False, ws="none", timeout_graceful_shutdown=1
     )
     return uvicorn.Server(config)
 

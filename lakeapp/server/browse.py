@@ -15,8 +15,8 @@ from lakeapp.server.shapes import Card, Change, Cluster, Count, Id, Label, Page,
 
 router = APIRouter(prefix="/api")
 SEARCH_HITS = 60
-# Two first searches at once would each load the model and build the index.
-_searching = threading.Lock()
+# Two first searches at once would each build the index. The one for text takes long, so the other does not wait for it.
+_by_text, _by_tracklet = threading.Lock(), threading.Lock()
 
 
 async def _filters(
@@ -34,9 +34,8 @@ Filters = Annotated[dict[str, Any], Depends(_filters)]
 def summary(read: Read) -> dict[str, Any]:
     """How much the lake holds, which runs are shown, and which results are out of date."""
     with read() as reader:
-        snapshot, [counts] = reader.snapshot, reader.rows("lake")
-        results, listing = asdict(reader.results), reader.snapshot.listing
-        shown = (results["em_run"], results["mask_run"])
+        [counts], listing, path = reader.rows("lake"), reader.snapshot.listing, reader.snapshot.store.path
+        shown = (reader.results.em_run, reader.results.mask_run)
         unseen = {row["run_id"]: row["videos"] for row in reader.rows("unseen")}
         notes = [
             f"Videos were redone since run {run.run_id}, so some of its results are missing. Run `{run.command}`."
@@ -45,17 +44,15 @@ def summary(read: Read) -> dict[str, Any]:
             for run in listing.runs
             if run.run_id in shown and (run.stale or unseen.get(run.run_id))
         ]
-        return (
-            counts
-            | results
-            | {
-                "name": snapshot.store.path.name,
-                "shell_path": shlex.quote(str(snapshot.store.path)),
-                "trained": shown != (None, None),
-                "has_both": bool(listing.runs_of("main") and listing.runs_of("predicted")),
-                "notes": notes,
-            }
-        )
+        return {
+            "name": path.name,
+            "shell_path": shlex.quote(str(path)),
+            **counts,
+            **asdict(reader.results),
+            "trained": shown != (None, None),
+            "has_both": bool(listing.runs_of("main") and listing.runs_of("predicted")),
+            "notes": notes,
+        }
 
 
 @router.get("/labels", response_model=Page[Label])
@@ -140,7 +137,7 @@ def search(request: Request, read: Read, text: str | None = None, tracklet: Id |
     """The tracklets most like a text or a tracklet. The first search of each kind builds its index."""
     if (text is None) == (tracklet is None):
         raise LakeError("Search by either a text or a tracklet.")
-    with _searching:
+    with _by_tracklet if text is None else _by_text:
         hits = request.app.state.lake.search(text, tracklet=tracklet, limit=SEARCH_HITS)
     with read() as reader:
         found = cards.track_cards(reader, [[tracklet_id] for tracklet_id in hits["tracklet_id"]])

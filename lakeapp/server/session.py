@@ -64,9 +64,6 @@ class Session:
                     db.execute(_text(f"made/{made}"))
                     self._made_from[made] = files
 
-    def close(self) -> None:
-        self._db.close()
-
 
 class Reader:
     """One request's queries, on the results that it asks for."""

@@ -25,6 +25,7 @@ def lock(db: DuckDBPyConnection, paths: Sequence[str]) -> None:
     """For the rest of this database's life, let it read these files and no others."""
     # The views name their files by escaped patterns, and DuckDB checks the pattern as well as the file.
     db.execute("SET allowed_paths = ?", [list({*paths, *map(glob.escape, paths)})])
+    db.execute("SET http_proxy = ''")  # It comes from the environment, may hold a password, and any query can read it.
     db.execute("""
         SET autoinstall_known_extensions = false; SET autoload_known_extensions = false;
         SET python_enable_replacements = false; SET enable_external_access = false; SET lock_configuration = true;

@@ -35,21 +35,21 @@ class Limits(NamedTuple):
 class Answerer:
     """Keeps its database while the lake stays the same, and makes each view when a query first names it."""
 
-    def __init__(self, store: Store, limits: Limits) -> None:
-        self.store, self.limits = store, limits
+    def __init__(self, path: Path, limits: Limits) -> None:
+        self.path, self.limits = path, limits
         self.db = duckdb.connect()
         self.commit_id: str | None = None
         self.views: set[str] = set()
 
     def answer(self, query: str, params: Any, limit: int) -> bytes:
-        with self.store.snapshot() as snapshot, ask.explained():
+        with Store.open(self.path).snapshot() as snapshot, ask.explained():
             if snapshot.listing.commit_id != self.commit_id:
                 self._open(snapshot)
             named = all_views() if re.search(SEES_ALL_VIEWS, query) else views_for(query)
             with self.db.cursor() as db:
                 sql_guard.require_harmless(db, query)
                 if missing := [view for view in named if view not in self.views]:
-                    db.execute(snapshot.listing.statements(f"{self.store.folder.root}/", missing))
+                    db.execute(snapshot.listing.statements(f"{snapshot.store.folder.root}/", missing))
                     self.views.update(missing)
                 result = db.sql(query, params=params)
                 columns = columns_of(result)
@@ -69,7 +69,7 @@ class Answerer:
         # DuckDB's limit gives the better message, so it is set to come first. With no folder it spills nothing.
         self.db = duckdb.connect(config={"memory_limit": f"{self.limits.memory_mb / 2:.0f}MiB", "temp_directory": ""})
         self.db.execute("SET GLOBAL parquet_metadata_cache = true; SET GLOBAL enable_external_file_cache = false")
-        self.store.folder.attach(self.db)
+        snapshot.store.folder.attach(self.db)
         sql_guard.lock(self.db, snapshot.paths)
         self.commit_id, self.views = snapshot.listing.commit_id, set()
 
@@ -91,7 +91,7 @@ def main(path: str, *numbers: str) -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (int(limits.memory_mb * 2**20),) * 2)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    answerer = Answerer(Store(Path(path)), limits)
+    answerer = Answerer(Path(path), limits)
     while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
         request = pickle.load(sys.stdin.buffer)
         signal.setitimer(signal.ITIMER_REAL, limits.seconds)  # The alarm ends the process, whatever it is doing.

@@ -4,7 +4,8 @@ WITH named AS (
     SELECT tracklet_id, label FROM history.labels WHERE run_id = $em_run AND iteration = $iteration
 ),
 stretches AS (
-    SELECT unnest($masks::STRUCT(video_id BIGINT, label VARCHAR, start_frame BIGINT, end_frame BIGINT)[], recursive := true)
+    SELECT unnest(stretch)
+    FROM unnest($masks::STRUCT(video_id BIGINT, label VARCHAR, start_frame BIGINT, end_frame BIGINT)[]) t(stretch)
 ),
 boxes AS (
     SELECT $tracklet_kind AS kind, p.tracklet_id, p.video_id, p.frame, p.x1, p.y1, p.x2, p.y2,
@@ -18,7 +19,7 @@ boxes AS (
     FROM history.masks m
     SEMI JOIN stretches s
         ON s.video_id = m.video_id AND s.label = m.label AND m.frame BETWEEN s.start_frame AND s.end_frame
-    LEFT JOIN mask_verdicts v
+    LEFT JOIN (FROM mask_verdicts WHERE len($masks) > 0) v -- The condition saves matching them for a track.
         ON (v.run_id, v.video_id, v.frame, v.old_label, v.x1, v.y1, v.x2, v.y2)
         = (m.run_id, m.video_id, m.frame, m.label, m.x1, m.y1, m.x2, m.y2)
     WHERE m.run_id = $mask_run

@@ -1,12 +1,11 @@
 -- What users' corrections say about today's tracklets and masks. A correction holds boxes, not ids, so it is matched
 -- anew to whatever lies under those boxes. The newest one that matches wins.
+-- Joining on blocks of 16 frames keeps a box from being compared with every other box of its video.
 
 -- One row per corrected tracklet. `label` is null for 'reject', and `old_label` is the name that it had then.
 CREATE VIEW verdicts AS
 WITH anchors AS (
-    SELECT *, unnest(range(start_frame, end_frame + 1)) AS covered_frame
-    FROM corrections
-    WHERE kind <> 'masks'
+    SELECT *, unnest(range(start_frame // 16, end_frame // 16 + 1)) AS block FROM corrections WHERE kind <> 'masks'
 ),
 pairs AS (
     SELECT p.tracklet_id, p.video_id, p.frame, a.correction_id, a.verdict, a.label, a.old_label,
@@ -16,7 +15,7 @@ pairs AS (
             PARTITION BY a.correction_id, p.video_id, p.frame, a.x1, a.y1, a.x2, a.y2
         ) AS same_object
     FROM proposals p
-    JOIN anchors a ON a.video_id = p.video_id AND a.covered_frame = p.frame
+    JOIN anchors a ON a.video_id = p.video_id AND a.block = p.frame // 16 AND p.frame BETWEEN a.start_frame AND a.end_frame
 ),
 matches AS (
     SELECT tracklet_id, video_id, any_value(verdict) AS verdict, arg_max_null(label, iou) AS label,
@@ -35,13 +34,13 @@ WITH found AS NOT MATERIALIZED (
     SELECT run_id, video_id, frame, label, x1, y1, x2, y2, track_id FROM predicted.masks
 ),
 anchors AS (
-    SELECT *, unnest(range(start_frame, end_frame + 1)) AS covered_frame FROM corrections WHERE kind = 'masks'
+    SELECT *, unnest(range(start_frame // 16, end_frame // 16 + 1)) AS block FROM corrections WHERE kind = 'masks'
 ),
 -- Two tags may claim one object, so a rejection holds for the rejected label alone.
 by_box AS (
     SELECT m.*, a.verdict, a.label, a.correction_id
     FROM found m
-    JOIN anchors a ON a.video_id = m.video_id AND a.covered_frame = m.frame
+    JOIN anchors a ON a.video_id = m.video_id AND a.block = m.frame // 16 AND m.frame BETWEEN a.start_frame AND a.end_frame
     WHERE box_iou(m.x1, m.y1, m.x2, m.y2, a.x1, a.y1, a.x2, a.y2) >= 0.5
         AND (a.verdict <> 'reject' OR a.old_label = m.old_label)
     QUALIFY rank() OVER (

@@ -11,7 +11,7 @@ const named = (label) => label ?? "unnamed";
 
 export async function changesPage(lake, { before = 0, change }) {
   const between = { before, iteration: lake.iteration };
-  const changes = await get("changes", between);
+  const changes = await get("changes", { ...between, limit: 500 });
   const key = (row) => JSON.stringify([row.was, row.now]);
   const chosen = changes.items.find((row) => key(row) === change) ?? changes.items[0];
   const iterations = Array.from({ length: lake.last_iteration + 1 }, (_, index) => [index, `${index}`]);

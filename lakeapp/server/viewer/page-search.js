@@ -13,4 +13,5 @@ export async function searchPage(lake, { text, tracklet }) {
   return [heading(title, `The nearest ${count(cards.length, "tracklet")}, named or not`), await Grid.ofCards(cards)];
 }
 
-searchPage.waiting = "Searching. The first search builds an index, which can take minutes for text.";
+searchPage.waiting = "Searching. The first search by text has to look at every tracklet, which can take minutes. " +
+  "The terminal that runs `lake serve` shows its progress.";

@@ -7,7 +7,8 @@ import { scope } from "./route.js";
 const PALETTE = ["#38bdf8", "#fbbf24", "#f472b6", "#a3e635", "#c084fc", "#fb923c", "#2dd4bf", "#fde047", "#818cf8",
   "#fda4af", "#86efac", "#e879f9"];
 const UNNAMED = "#e2e8f0";
-const THUMBNAIL = { width: 400, height: 300, margin: 1.35 };
+const SURROUNDINGS = 1.35; // A thumbnail is this much larger than its box.
+const OVERSAMPLING = 1.25; // A grid's cells grow a little when the player opens.
 const MASK_SIDE = 960; // Masks are drawn no larger than the player, whatever the video's size.
 const colours = new Map();
 
@@ -71,12 +72,11 @@ export function maskLayer(rle, width, height, tint) {
 }
 
 /** The part of the frame to show: the box with some of its surroundings, kept inside the picture where it fits. */
-function framing({ box, width, height }) {
+function framing({ box, width, height }, aspect) {
   const [x1, y1, x2, y2] = box ?? [0, 0, width, height];
-  const aspect = THUMBNAIL.width / THUMBNAIL.height;
   const needed = Math.max(x2 - x1, (y2 - y1) * aspect, 16);
   const filling = Math.min(width, height * aspect);
-  const across = box ? Math.max(needed, Math.min(needed * THUMBNAIL.margin, filling)) : filling;
+  const across = box ? Math.max(needed, Math.min(needed * SURROUNDINGS, filling)) : filling;
   const start = (centre, span, limit) =>
     span > limit ? (limit - span) / 2 : Math.min(Math.max(centre - span / 2, 0), limit - span);
   return [start((x1 + x2) / 2, across, width), start((y1 + y2) / 2, across / aspect, height), across];
@@ -89,13 +89,14 @@ async function masksOf({ kind, video_id, frame, old_label, rle }) {
   return masks.filter((mask) => mask.old_label === old_label).map((mask) => mask.rle);
 }
 
-async function paint(canvas, card) {
+async function paint(canvas, card, size) {
   const image = el("img", { src: frameUrl(card.video_id, card.frame) });
   const [masks] = await Promise.all([masksOf(card), image.decode()]).catch(() => []);
   if (!masks) return; // The video left the lake after this list was made.
-  const [left, top, across] = framing(card);
-  const scale = THUMBNAIL.width / across;
-  Object.assign(canvas, { width: THUMBNAIL.width, height: THUMBNAIL.height });
+  const [left, top, across] = framing(card, size.width / size.height);
+  const density = devicePixelRatio * OVERSAMPLING;
+  Object.assign(canvas, { width: size.width * density, height: size.height * density });
+  const scale = canvas.width / across;
   const pen = canvas.getContext("2d");
   pen.imageSmoothingQuality = "high";
   pen.setTransform(scale, 0, 0, scale, -left * scale, -top * scale);
@@ -105,7 +106,7 @@ async function paint(canvas, card) {
   }
   if (card.box && !masks.length) {
     const [x1, y1, x2, y2] = card.box;
-    Object.assign(pen, { strokeStyle: colour(card.label), lineWidth: 4 / scale, lineJoin: "round" });
+    Object.assign(pen, { strokeStyle: colour(card.label), lineWidth: 2 * density / scale, lineJoin: "round" });
     pen.strokeRect(x1, y1, x2 - x1, y2 - y1);
   }
 }
@@ -114,8 +115,9 @@ async function paint(canvas, card) {
 export function thumbnail(card) {
   const canvas = el("canvas.thumbnail", { width: 4, height: 3 });
   const watch = (entries) => {
-    if (entries.at(-1).isIntersecting) return paint(canvas, card);
-    Object.assign(canvas, { width: 4, height: 3 });
+    const { isIntersecting, boundingClientRect } = entries.at(-1);
+    if (isIntersecting) paint(canvas, card, boundingClientRect);
+    else Object.assign(canvas, { width: 4, height: 3 });
   };
   new IntersectionObserver(watch, { root: document.getElementById("page"), rootMargin: "400px" }).observe(canvas);
   return canvas;

@@ -110,6 +110,13 @@ def test_tracks_and_masks_merge_without_repeats(one):
     ]
 
 
+def test_masks_without_a_track_keep_their_identity(one):
+    masks = [one.mask(0, frame, "dog", CORNER_BOX) for frame in one.frames]
+    add_run(one.lake, "segments", masks=masks + [one.mask(0, frame, "dog") for frame in one.frames[1:]])
+    paths = chosen(one.lake).group_by("instance").agg("y1")["y1"].to_list()
+    assert sorted(paths) == [[20, 20], [100, 100, 100]]
+
+
 def test_a_doubtful_name_does_not_hide_a_sure_mask(one):
     add_run(one.lake, labels=[one.label(0, "zoo", 0.2)])
     add_run(one.lake, "segments", masks=[one.mask(0, frame, "dog") for frame in one.frames])

@@ -42,9 +42,7 @@ def _precision_recall(title: str, panels: Mapping[str, Mapping[str, Curve]]) -> 
         axes.grid(alpha=0.3)
         for name, line in panels[label].items():
             style = {"color": "grey", "linestyle": "--"} if name == "random" else {}
-            axes.plot(
-                [0, *line.recall][: len(line.recall) * 2], [*line.precision[:1], *line.precision], label=name, **style
-            )
+            axes.plot([*line.recall[:1] * 0, *line.recall], [*line.precision[:1], *line.precision], label=name, **style)
         if number == 1:
             axes.legend(loc="lower left", fontsize="small")
     return figure

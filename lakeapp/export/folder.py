@@ -8,9 +8,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from lakeapp.models.errors import LakeError
+from lakeapp.store.locks import locked
 
 RECORDS = ".lake-export"
 
@@ -97,18 +96,17 @@ def export_folder(path: Path) -> Iterator[ExportFolder]:
     if path.exists() and not path.is_dir():
         raise LakeError(f"{path} is a file. Name a folder to export to.")
     (path / RECORDS).mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(path / RECORDS / "lock", timeout=0):
-            folder = ExportFolder(path)
-            folder.require_unedited()
+    with locked(path / RECORDS / "lock", wait=False) as free:
+        if not free:
+            raise LakeError(f"Another export is writing to {path}. Wait for it, or export to another folder.")
+        folder = ExportFolder(path)
+        folder.require_unedited()
+        folder.discard_staged()  # what a killed export left
+        try:
+            yield folder
+            folder.publish()
+        finally:
             folder.discard_staged()
-            try:
-                yield folder
-                folder.publish()
-            finally:
-                folder.discard_staged()
-    except Timeout as error:
-        raise LakeError(f"Another export is writing to {path}. Wait for it, or export to another folder.") from error
 
 
 def _digest(data: bytes) -> str:

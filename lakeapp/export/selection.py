@@ -8,6 +8,7 @@ import duckdb
 import polars as pl
 
 from lakeapp.ask import explained, require_reading
+from lakeapp.export.identities import with_instances
 from lakeapp.export.matching import match_rows
 from lakeapp.models.errors import LakeError
 from lakeapp.models.words import label_form
@@ -50,7 +51,7 @@ def iterations(db: duckdb.DuckDBPyConnection, predicted: bool) -> list[int]:
 
 
 def select(snapshot: Snapshot, selection: Selection, *, for_training: bool = True) -> pl.DataFrame:
-    """The chosen rows of `export/objects.sql`. With SQL, `rank` is the first of its rows that chose the object.
+    """The chosen rows of `export/objects.sql`, with their `instance`. With SQL, `rank` is the row that chose each.
 
     Training needs names and runs that are not stale. A render may show tracklets that have no name.
     """
@@ -77,7 +78,7 @@ def select(snapshot: Snapshot, selection: Selection, *, for_training: bool = Tru
     if objects.is_empty():
         raise LakeError("No labelled object is among those chosen. `lake correct` names a tracklet or a cluster.")
     default = DEFAULT_MIN_SCORE if rows is None and not untrained else 0
-    return _confident(objects, default if selection.min_score is None else selection.min_score)
+    return with_instances(_confident(objects, default if selection.min_score is None else selection.min_score), BOX)
 
 
 def _iteration(db: duckdb.DuckDBPyConnection, selection: Selection, rows: pl.DataFrame | None) -> int | None:

@@ -2,12 +2,12 @@
 -- Corrections are applied. `label` is null for a tracklet that nothing names, and `old_label` is the learner's.
 -- A row stands for start_frame..end_frame, halfway to the samples beside it.
 WITH named AS (
-    SELECT run_id, tracklet_id, track_id, label, max(score) OVER (PARTITION BY track_id, label) AS score
+    SELECT tracklet_id, track_id, label, max(score) OVER (PARTITION BY track_id, label) AS score
     FROM query_table($labels)
     WHERE iteration = $iteration
 ),
 boxes AS MATERIALIZED (
-    SELECT row_number() OVER () AS box_id, n.run_id, p.video_id, p.frame, p.tracklet_id,
+    SELECT row_number() OVER () AS box_id, p.video_id, p.frame, p.tracklet_id,
         CASE WHEN coalesce(v.label, n.label) IS NOT NULL THEN coalesce(n.track_id, p.tracklet_id) END AS track_id,
         n.label AS old_label, coalesce(v.label, n.label) AS label,
         CASE WHEN v.label IS NULL THEN coalesce(n.score, p.objectness) ELSE 1 END AS score,
@@ -18,7 +18,7 @@ boxes AS MATERIALIZED (
     LEFT JOIN verdicts v USING (tracklet_id)
 ),
 outlines AS MATERIALIZED (
-    SELECT row_number() OVER () AS mask_id, m.run_id, m.video_id, m.frame, m.track_id,
+    SELECT row_number() OVER () AS mask_id, m.video_id, m.frame, m.track_id,
         m.label AS old_label, coalesce(v.label, m.label) AS label,
         CASE WHEN v.label IS NULL THEN m.score ELSE 1 END AS score, coalesce(v.correction_id, -1) AS correction_id,
         m.x1, m.y1, m.x2, m.y2, m.rle
@@ -30,7 +30,7 @@ outlines AS MATERIALIZED (
 ),
 -- Geometry decides as well as ids, because the masks may come from another run or iteration than the tracks.
 candidates AS (
-    SELECT box_id, mask_id, b.track_id IS NOT DISTINCT FROM m.track_id AND m.track_id IS NOT NULL AS same_track,
+    SELECT box_id, mask_id, coalesce(b.track_id = m.track_id, false) AS same_track,
         coalesce(b.label = m.label OR b.old_label = m.old_label, false) AS same_name,
         box_iou(b.x1, b.y1, b.x2, b.y2, m.x1, m.y1, m.x2, m.y2) AS iou, b.tracklet_id, m.score, m.rle
     FROM boxes b
@@ -48,7 +48,7 @@ pairs AS (
     ORDER BY box_id, same_track DESC, same_name DESC, iou DESC, score DESC, rle
 ),
 merged AS MATERIALIZED (
-    SELECT row_number() OVER () AS object_id, b.run_id AS labels_run_id, m.run_id AS masks_run_id,
+    SELECT row_number() OVER () AS object_id,
         coalesce(b.video_id, m.video_id) AS video_id, coalesce(b.frame, m.frame) AS frame, b.tracklet_id,
         coalesce(b.track_id, m.track_id) AS track_id, coalesce(b.old_label, m.old_label) AS old_label,
         CASE WHEN m.correction_id > b.correction_id THEN m.label ELSE coalesce(b.label, m.label) END AS label,
@@ -88,16 +88,12 @@ placed AS (
     SELECT o.* EXCLUDE (object_id) REPLACE (
             greatest(x1, 0) AS x1, greatest(y1, 0) AS y1, least(x2, v.width) AS x2, least(y2, v.height) AS y2
         ),
-        s.* EXCLUDE (video_id, frame), v.name, v.width, v.height,
-        CASE WHEN o.label IS NULL THEN o.tracklet_id ELSE o.track_id END AS thread,
-        row_number() OVER (PARTITION BY o.video_id, o.frame, o.label, thread ORDER BY o.x1, o.y1, o.rle) AS nth
+        s.* EXCLUDE (video_id, frame), v.name, v.width, v.height
     FROM merged o
     ANTI JOIN repeats USING (object_id)
     JOIN samples s USING (video_id, frame)
     JOIN videos v USING (video_id)
 )
--- An instance is one object through one shot: a track, or the masks of one label that have no track.
-SELECT * EXCLUDE (thread, nth), dense_rank() OVER (ORDER BY shot_id, thread, label, nth) AS instance
-FROM placed
+SELECT * FROM placed
 WHERE x2 > x1 AND y2 > y1
-ORDER BY name, video_id, frame, instance;
+ORDER BY name, video_id, frame, label, x1, y1, x2, y2, tracklet_id;

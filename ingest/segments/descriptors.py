@@ -60,7 +60,7 @@ def _nearest_words(sums: np.ndarray, vocabulary: np.ndarray) -> np.ndarray:
                     for direction in range(DIRECTIONS):
                         descriptor[(down // 2 * 2 + across // 2) * DIRECTIONS + direction] += sums[y, x, direction]
             matches[:] = 0
-            total = 0.0
+            total = np.float32(0)
             for index, value in enumerate(descriptor):
                 total += value
                 for word in range(len(matches)):

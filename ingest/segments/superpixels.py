@@ -43,8 +43,8 @@ def _weakest_first(colours: np.ndarray, width: int) -> np.ndarray:
     starts = np.zeros(BUCKETS + 2, np.int32)
     for bucket in buckets:
         starts[bucket + 1] += 1
-    for bucket in range(BUCKETS):
-        starts[bucket + 1] += starts[bucket]
+    for number in range(BUCKETS):
+        starts[number + 1] += starts[number]
     inside = starts[BUCKETS]
     edges = np.empty(2 * pixels, np.uint32)
     for edge, bucket in enumerate(buckets):

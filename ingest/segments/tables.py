@@ -14,6 +14,8 @@ from lakeapp.models.vectors import to_column, unit
 
 # Most pixels repeat the one above, so run lengths of that difference are both the quickest and a third smaller.
 MAP_PNG = (cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP, cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE)
+# Features are the lake's largest table. Rounded to within 1%, they compress by a further fifth.
+FEATURE_BITS = 7
 
 
 def segment_window(
@@ -75,7 +77,9 @@ def _features(sums: dict[str, np.ndarray], hierarchy: Hierarchy) -> pa.Table:
     columns = {}
     for name, finest in sums.items():
         rows = _at_every_level(finest, hierarchy)
-        columns[name] = to_column(unit(rows) if name == "backbone" else rows / rows.sum(axis=1, keepdims=True))
+        scaled = unit(rows) if name == "backbone" else rows / rows.sum(axis=1, keepdims=True)
+        mantissas, exponents = np.frexp(scaled)
+        columns[name] = to_column(np.ldexp(np.rint(mantissas * 2**FEATURE_BITS), exponents - FEATURE_BITS))
     return pa.table({"segment_id": np.arange(len(rows)), **columns})
 
 

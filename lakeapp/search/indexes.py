@@ -81,7 +81,7 @@ def read_contents(store: Store, space: Space) -> Contents:
     with catalog.transaction(store.path) as reading:
         version = reading.execute("SELECT generation FROM versions WHERE table_name = ?", [space.table]).fetchone()
         videos = reading.execute(sql.query("search/contents"), {"table": space.table, "stage": stage}).fetchall()
-        listed = reading.execute(sql.query("search/shards"), {"index": space.index}).fetchall()
+        listed = reading.execute(sql.query("search/shards"), {"index": space.name}).fetchall()
     made_at = {video_id: generation for video_id, _, generation in videos}
     files = []
     for path, name, rows, size, listing in listed:
@@ -98,7 +98,7 @@ def open_index(store: Store, space: Space, device: str, model: str = "", *, writ
     """An index together with the snapshot that it answers for. Those who are `writing` take turns."""
     if writing := writing and store.writable:
         store.require_writable()
-    with locked(store.lock(space.index)) if writing else nullcontext():
+    with locked(store.lock(space.name)) if writing else nullcontext():
         while True:
             with store.snapshot() as snapshot:
                 contents = read_contents(store, space)
@@ -191,7 +191,7 @@ class Index:
         videos = new_videos + [video_id for file in old for video_id in file.video_ids]
         count = sum(len(part.keys) for part in parts)
         with store.staging() as staging:
-            path = staging.new_name("indexes", self.space.index, "index")
+            path = staging.new_name("indexes", self.space.name, "index")
             if count:
                 with store.folder_of(path).write(path) as file:
                     write_shard(file, Rows.join(parts), self.device)
@@ -205,7 +205,7 @@ class Index:
                     # The name holds the commit whose rows these are: a video that was made later is not in the file.
                     name = json.dumps([path, model, self.snapshot.listing.generation])
                     commit.add_file(
-                        DataFile(path, self.space.index, count, size, digest, rows_by_video), index_name=name
+                        DataFile(path, self.space.name, count, size, digest, rows_by_video), index_name=name
                     )
         paths = {file.path for file in old}
         files = [file for file in self.contents.files if file.path not in paths]

@@ -147,7 +147,7 @@ def nearest(index: Index, vector: np.ndarray, allowed: Allowed, limit: int) -> R
         candidates.append(
             (shard, marks if allowed is None else marks & shard.marked(allowed["video_id"], allowed["key"]))
         )
-    exact = sum(np.count_nonzero(marks) for _, marks in candidates) <= EXACT_ROWS
+    exact = sum(int(np.count_nonzero(marks)) for _, marks in candidates) <= EXACT_ROWS
     none = Rows(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.float32))
     found = Rows.join([none, *(shard.nearest(vector, marks, limit, exact=exact) for shard, marks in candidates)])
     return found.take(np.lexsort((found.keys, found.video_ids, -found.values))[:limit])

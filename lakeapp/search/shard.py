@@ -5,7 +5,7 @@ only the choice of lists to look in is not. Its ids are positions in the file.
 """
 
 from collections.abc import Sequence
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import faiss
 import numpy as np
@@ -55,7 +55,7 @@ def write_shard(file: IO[bytes], rows: Rows, device: str, *, clustered: bool = T
         vectors = rows.values[order[batch]].astype(np.float32)
         lists[batch] = assigner.assign(vectors, 1)[:, 0]
         index.add_core(len(vectors), faiss.swig_ptr(vectors), None, faiss.swig_ptr(lists[batch]))
-    faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
+    faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))  # type: ignore[attr-defined]
     file.write(bytes(-file.tell() % 8))
     file.write(np.stack([rows.video_ids[order], rows.keys[order], lists]).astype("<i8").tobytes())
     file.flush()
@@ -64,7 +64,7 @@ def write_shard(file: IO[bytes], rows: Rows, device: str, *, clustered: bool = T
 def _train(vectors: np.ndarray, order: np.ndarray, device: str) -> faiss.Index:
     """A flat index of k-means centroids, on the GPU if there is one: nearly all of a build's work goes through it."""
     count, width = vectors.shape
-    assigner = faiss.IndexFlatIP(width)
+    assigner: faiss.Index = faiss.IndexFlatIP(width)
     if faiss.get_num_gpus() and (device := pick_device(device)) != "cpu":
         assigner = faiss.index_cpu_to_gpus_list(assigner, gpus=[int(device.partition(":")[2] or 0)])
     kmeans = faiss.Clustering(width, count // LIST_ROWS)
@@ -80,7 +80,8 @@ class Shard:
     def __init__(self, file: IO[bytes], count: int) -> None:
         # Mapping it ourselves, where FAISS would want a name, serves unnamed files and names that are not UTF-8.
         self._bytes = np.asarray(np.memmap(file, np.uint8, "r"))
-        self._index = faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(self._bytes), len(self._bytes)))
+        reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(self._bytes), len(self._bytes))  # type: ignore[attr-defined]
+        self._index: Any = faiss.read_index(reader)
         trailer = self._bytes[-8 * TRAILER_COLUMNS * count :].view("<i8")
         self.video_ids, self.keys, self._lists = trailer.reshape(TRAILER_COLUMNS, count)
 
@@ -120,8 +121,8 @@ class Shard:
             return Rows(self.video_ids[:0], self.keys[:0], np.zeros(0, np.float32))
 
         bitmap = np.packbits(allowed, bitorder="little")
-        selector = faiss.IDSelectorBitmap(bitmap)
-        options = faiss.SearchParametersIVF(sel=selector, nprobe=int(opened.sum()))
+        selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
+        options = faiss.SearchParametersIVF(sel=selector, nprobe=int(opened.sum()))  # type: ignore[call-arg]
         count = min(limit, int(sizes.sum()))
         found, places = np.empty(count, np.float32), np.empty(count, np.int64)
         lists, similarities = lists[0, opened], similarities[0, opened]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 class Space(NamedTuple):
     """One vector for each row of a table. A row is known by its `video_id` and its `key`."""
 
-    index: str  # its name in the catalog
+    name: str  # of its index in the catalog
     table: str
     key: str
     column: str | None = None  # holds the backbone's vectors

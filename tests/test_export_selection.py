@@ -61,7 +61,7 @@ def test_choosing(named, options, expected):
 
 def test_a_query_of_frames_chooses_only_those(named):
     objects = chosen(named, sql="SELECT * FROM frames WHERE frame = 14")
-    assert objects.select("frame", "tracklet_id").rows() == [(14, 0), (14, 1), (14, 100)]
+    assert objects.select("frame", "tracklet_id").rows() == [(14, 0), (14, 100)]
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,16 @@ def test_masks_without_a_track_keep_their_identity(one):
     masks = [one.mask(0, frame, "dog", CORNER_BOX) for frame in one.frames]
     add_run(one.lake, "segments", masks=masks + [one.mask(0, frame, "dog") for frame in one.frames[1:]])
     paths = chosen(one.lake).group_by("instance").agg("y1")["y1"].to_list()
+    assert len(chosen(one.lake, sql="SELECT * FROM masks WHERE y1 = 20")) == 2
     assert sorted(paths) == [[20, 20], [100, 100, 100]]
+
+
+def test_a_doubtful_mask_does_not_replace_a_sure_box(one):
+    x1, y1, x2, y2 = square_box(2)
+    add_run(one.lake, labels=[one.label(0, "dog")])
+    add_run(one.lake, "segments", masks=[one.mask(0, 2, "dog", (x1, y1, x2, y2 + 50), score=0.2, track=0)])
+    assert chosen(one.lake).select("y2", "rle").row(0) == (y2, None)
+    assert chosen(one.lake, min_score=0)["y2"][0] == y2 + 50
 
 
 def test_a_doubtful_name_does_not_hide_a_sure_mask(one):

@@ -31,7 +31,9 @@ def add_commands(commands: Commands) -> None:
 
 def _add_selection(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--label", action="append", default=[], help="only this label; repeat it for more")
-    parser.add_argument("--min-score", type=float, metavar="SCORE", help="default: 0.5, or 0 with --sql")
+    parser.add_argument(
+        "--min-score", type=float, metavar="SCORE", help="default: 0.5, unless --sql returns tracks or scores"
+    )
     parser.add_argument("--sql", metavar="QUERY", help="only the tracks, tracklets, videos or frames that it returns")
     parser.add_argument("--iteration", type=int, metavar="N", help="the EM's iteration (default: the last)")
     parser.add_argument("--predicted", action="store_true", help="use what `lake predict` found")

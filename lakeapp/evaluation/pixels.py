@@ -62,7 +62,7 @@ def measure_masks(db: duckdb.DuckDBPyConnection, truth: Truth, predicted: bool, 
         own = by_mask.filter("subject", label=label).sort("score", descending=True)
         lines = to.curves["pixels"][label]
         lines["masks"] = curve(
-            own["right"].to_numpy(), tagged.filter(label=label)["true"].sum(), own["claimed"].to_numpy()
+            own["right"].to_numpy(), int(tagged.filter(label=label)["true"].sum()), own["claimed"].to_numpy()
         )
         lines["random"] = Curve(np.array([0, 1]), np.full(2, figures["random_precision"]))
         if label in segments:

@@ -41,8 +41,8 @@ def _precision_recall(title: str, panels: Mapping[str, Mapping[str, Curve]]) -> 
         axes.set_title(label, parse_math=False)
         axes.grid(alpha=0.3)
         for name, line in panels[label].items():
-            style = {"color": "grey", "linestyle": "--"} if name == "random" else {}
-            axes.plot([*line.recall[:1] * 0, *line.recall], [*line.precision[:1], *line.precision], label=name, **style)
+            style = "k:" if name == "random" else "-"
+            axes.plot([*line.recall[:1] * 0, *line.recall], [*line.precision[:1], *line.precision], style, label=name)
         if number == 1:
             axes.legend(loc="lower left", fontsize="small")
     return figure

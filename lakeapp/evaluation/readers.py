@@ -41,6 +41,7 @@ class MarkedVideo:
     size: Size
     frames: Sequence[int]  # every frame that was looked at, with or without objects
     marks: Iterable[Mark]  # read only if the lake has the video
+    whole: bool = False  # whether `frames` is said to be all of the video
     lake_id: int | None = None  # in a COCO export of ours
 
 
@@ -61,7 +62,9 @@ def _wld(film: Json, stem: str) -> MarkedVideo:
         for number, tube in enumerate(film["tubes"])
         for frame, box in enumerate(tube["bboxes"], tube["start"])
     )
-    return MarkedVideo([stem, film.get("vid", stem)], (film["width"], film["height"]), range(film["frame_num"]), marks)
+    return MarkedVideo(
+        [stem, film.get("vid", stem)], (film["width"], film["height"]), range(film["frame_num"]), marks, whole=True
+    )
 
 
 def _ytvis(data: Json) -> Iterator[MarkedVideo]:
@@ -108,7 +111,7 @@ def _coco(data: Json, stem: str) -> Iterator[MarkedVideo]:
 
     for (lake_id, *own_names), images in videos.items():
         first = next(iter(images.values()))
-        yield MarkedVideo(own_names, (first["width"], first["height"]), sorted(images), marks(images), lake_id)
+        yield MarkedVideo(own_names, (first["width"], first["height"]), sorted(images), marks(images), lake_id=lake_id)
 
 
 def read_pngs(files: Sequence[Path], labels: Mapping[str, str]) -> MarkedVideo:

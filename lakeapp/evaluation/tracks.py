@@ -26,11 +26,11 @@ def measure_tracks(
         others = tracks.join(classes, on=SUBJECT, how="anti")
         to.add(run_id, mean_precisions(scored) | _counts(others), iteration)
         for (label,), own in scored.group_by("label", maintain_order=True):
-            pooled = _curve(tracks.filter(label=label), own["tubes"].sum())
+            pooled = _curve(tracks.filter(label=label), int(own["tubes"].sum()))
             figures = own.select(pl.mean("ap", "ap_50"), true_tubes=pl.sum("tubes")).row(0, named=True)
             to.add(run_id, figures | {"pooled_ap": pooled.average_precision}, iteration, label)
             to.curves["tracks"][label][f"iteration {iteration}"] = pooled
-        pooled = _curve(tracks.filter(pl.col("label").is_in(truth.labels)), classes["tubes"].sum())
+        pooled = _curve(tracks.filter(pl.col("label").is_in(truth.labels)), int(classes["tubes"].sum()))
         to.curves["tracks"][ALL][f"iteration {iteration}"] = pooled
         if iteration == iterations[-1]:
             for (label,), own in others.sort("label").group_by("label", maintain_order=True):
@@ -100,4 +100,4 @@ def _curve(tracks: pl.DataFrame, true_tubes: float, hit: str = "hit") -> Curve:
 
 
 def _counts(others: pl.DataFrame) -> dict[str, float | None]:
-    return {"other_tracks": len(others), "misnamed_tracks": others["on_an_object"].sum()}
+    return {"other_tracks": len(others), "misnamed_tracks": len(others.filter("on_an_object"))}

@@ -57,7 +57,9 @@ def read_truth(path: Path, db: duckdb.DuckDBPyConnection) -> Truth:
     videos = read_videos(db)
     by_name = _by_name(videos)
     sampled = db.sql(query("evaluation/samples")).pl()
-    frames, objects, unmatched = [], [], []
+    frames: list[pl.DataFrame] = []
+    objects: list[pl.DataFrame] = []
+    unmatched = []
     for file, marked in _marked_videos(path.expanduser()):
         with _explained(file):
             if video := _match(marked, videos, by_name):
@@ -161,7 +163,7 @@ def _by_name(videos: Mapping[int, Video]) -> dict[str, list[Video]]:
 
 
 def _match(marked: MarkedVideo, videos: Mapping[int, Video], by_name: Mapping[str, list[Video]]) -> Video | None:
-    if marked.lake_id in videos and videos[marked.lake_id].name == marked.names[0]:
+    if marked.lake_id is not None and marked.lake_id in videos and videos[marked.lake_id].name == marked.names[0]:
         return videos[marked.lake_id]
     found = next((by_name[name] for name in marked.names if name in by_name), [])
     if len(found) > 1:
@@ -181,8 +183,10 @@ def _fit(marked: MarkedVideo, video: Video, sampled: pl.Series) -> tuple[pl.Data
         # The truth has every frame, whether it counts them from 0, from 1 or in fives.
         renumber = pl.col("frame").replace(sorted(marked.frames), range(len(frames)))
         frames, objects = frames.with_columns(renumber), objects.with_columns(renumber)
-    elif beyond := len(frames.filter(pl.col("frame") >= video.frame_count)):
-        log.warning("The truth of %s runs %d frames past its end. Was it made at another rate?", video.name, beyond)
+    elif (length := max(marked.frames, default=0) + 1) > video.frame_count or (
+        marked.whole and length < 0.99 * video.frame_count
+    ):
+        log.warning("%s has %d frames, but its truth %d. Is it at another rate?", video.name, video.frame_count, length)
     objects = objects.with_columns(
         pl.col("x1", "x2") * size[0] / marked.size[0],
         pl.col("y1", "y2") * size[1] / marked.size[1],

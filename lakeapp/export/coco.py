@@ -13,7 +13,8 @@ HEADER = {"info": {"description": "Model-labelled by lake"}, "licenses": []}
 
 
 def _write_coco(data: TrainingSet, folder: ExportFolder) -> None:
-    images, annotations = [], []
+    images: list[Row] = []
+    annotations: list[Row] = []
     for picture, things in data.by_picture():
         place = {key: picture[key] for key in ("width", "height", "video_id", "frame", "time_s", "split")}
         images.append({"id": picture["image_id"], "file_name": picture["file"], "video": picture["name"]} | place)

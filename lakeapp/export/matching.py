@@ -11,7 +11,7 @@ RANGES = (("start_frame", "end_frame", "frame"), ("start_s", "end_s", "time_s"))
 
 def match_rows(objects: pl.DataFrame, rows: pl.DataFrame, iteration: int | None) -> pl.DataFrame:
     """The objects that any row points at, each with the `rank` of its first such row. A null narrows nothing."""
-    keys = [key for key in (*IDS, "frame", "label") if key in rows.columns]
+    keys = [key for key in (*IDS, "frame", "label", "rle") if key in rows.columns]
     if "name" in rows.columns and not set(IDS).intersection(keys):
         keys.append("name")
     if not set(keys) - {"frame"} or ("frame" in keys and not set(keys) - {"frame", "label"}):

@@ -28,7 +28,7 @@ class Selection:
     """An object is chosen if it meets every condition that is given."""
 
     labels: Sequence[str] = ()
-    min_score: float | None = None  # by default DEFAULT_MIN_SCORE, or 0 with `sql`, which has chosen already
+    min_score: float | None = None  # by default DEFAULT_MIN_SCORE, or 0 if `sql` picks the very objects
     sql: str | None = None
     iteration: int | None = None
     predicted: bool = False
@@ -59,8 +59,10 @@ def select(snapshot: Snapshot, selection: Selection, *, for_training: bool = Tru
     db = snapshot.db
     rows = _run_query(db, selection.sql) if selection.sql is not None else None
     iteration = _iteration(db, selection, rows)
+    picked = rows is not None and not {"tracklet_id", "track_id", "score"}.isdisjoint(rows.columns)
+    min_score = selection.min_score if selection.min_score is not None else 0 if picked else DEFAULT_MIN_SCORE
     tables = {name: result_table(name, selection.predicted) for name in ("labels", "masks")}
-    objects = db.sql(query("export/objects"), params=tables | {"iteration": iteration}).pl()
+    objects = db.sql(query("export/objects"), params=tables | {"iteration": iteration, "min_score": min_score}).pl()
     untrained = objects["label"].null_count() == len(objects)
     if untrained and (for_training or selection.predicted or selection.labels or objects.is_empty()):
         raise LakeError(f"Nothing has a label yet. Run `lake {'predict' if selection.predicted else 'train'}` first.")
@@ -77,8 +79,9 @@ def select(snapshot: Snapshot, selection: Selection, *, for_training: bool = Tru
         objects = objects.filter(pl.col("label").is_in([_known_label(label, known) for label in selection.labels]))
     if objects.is_empty():
         raise LakeError("No labelled object is among those chosen. `lake correct` names a tracklet or a cluster.")
-    default = DEFAULT_MIN_SCORE if rows is None and not untrained else 0
-    return with_instances(_confident(objects, default if selection.min_score is None else selection.min_score), BOX)
+    if not untrained or selection.min_score is not None:
+        objects = _confident(objects, min_score)
+    return with_instances(objects, BOX)
 
 
 def _iteration(db: duckdb.DuckDBPyConnection, selection: Selection, rows: pl.DataFrame | None) -> int | None:

@@ -53,8 +53,10 @@ merged AS MATERIALIZED (
         coalesce(b.track_id, m.track_id) AS track_id, coalesce(b.old_label, m.old_label) AS old_label,
         CASE WHEN m.correction_id > b.correction_id THEN m.label ELSE coalesce(b.label, m.label) END AS label,
         CASE WHEN b.label IS NULL THEN coalesce(m.score, b.score) ELSE greatest(b.score, m.score) END AS score,
-        coalesce(m.x1, b.x1) AS x1, coalesce(m.y1, b.y1) AS y1, coalesce(m.x2, b.x2) AS x2, coalesce(m.y2, b.y2) AS y2,
-        m.rle
+        -- A sure track does not vouch for a doubtful mask, and then keeps its own box.
+        m.mask_id IS NOT NULL AND (m.score >= $min_score::FLOAT OR b.label IS NULL) AS masked,
+        if(masked, m.x1, b.x1) AS x1, if(masked, m.y1, b.y1) AS y1,
+        if(masked, m.x2, b.x2) AS x2, if(masked, m.y2, b.y2) AS y2, if(masked, m.rle, NULL) AS rle
     FROM boxes b
     LEFT JOIN pairs USING (box_id)
     FULL JOIN outlines m USING (mask_id)
@@ -85,7 +87,7 @@ samples AS (
     WINDOW in_shot AS (PARTITION BY f.shot_id ORDER BY f.frame)
 ),
 placed AS (
-    SELECT o.* EXCLUDE (object_id) REPLACE (
+    SELECT o.* EXCLUDE (object_id, masked) REPLACE (
             greatest(x1, 0) AS x1, greatest(y1, 0) AS y1, least(x2, v.width) AS x2, least(y2, v.height) AS y2
         ),
         s.* EXCLUDE (video_id, frame), v.name, v.width, v.height

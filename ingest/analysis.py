@@ -16,7 +16,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from threadpoolctl import ThreadpoolController
 
-from lakeapp.ingest.foreground import foreground
 from lakeapp.ingest.motion import estimate_motion
 from lakeapp.ingest.proposal_settings import ProposalSettings
 from lakeapp.ingest.proposals import Proposals, propose
@@ -80,8 +79,7 @@ def describe_picture(
     tokens = load_backbone(models)([rgb], settings.patches)
     size = np.maximum(np.array(rgb.shape[1::-1]) * 240 // max(rgb.shape[:2]), 1)
     small = cv2.resize(rgb, size.tolist(), interpolation=cv2.INTER_AREA)[None]
-    chance = foreground(tokens, small, np.zeros((*small.shape[:3], 2), np.float32))
-    found = propose(chance[0], tokens.patches[0], tokens.attention[0], 1)
+    _, (found,) = propose(tokens, small, estimate_motion(small).residual, 1)
     subject = found.embeddings[0] if len(found.embeddings) else unit(tokens.patches.mean(axis=(0, 1, 2)))
     return unit(tokens.summary[0]), subject
 
@@ -113,7 +111,9 @@ def _in_order(look: Callable[[Window], _Seen], windows: Iterable[Window], thread
 def _look(window: Window, backbone: Backbone, settings: ProposalSettings, segmentation: SegmentationSettings) -> _Seen:
     tokens = backbone([crop(image, window.content_xyxy, window.size) for image in window.images], settings.patches)
     motion = estimate_motion(window.small)
-    chances = foreground(tokens, window.small[window.samples], motion.residual[window.samples])
+    chances, proposals = propose(
+        tokens, window.small[window.samples], motion.residual[window.samples], settings.most_per_frame
+    )
     frames = {
         "frame": window.frames[window.samples],
         "time_s": window.times_s[window.samples],
@@ -122,10 +122,6 @@ def _look(window: Window, backbone: Backbone, settings: ProposalSettings, segmen
         "image": [encode_jpeg(image) for image in window.images],
         "foreground": [_whole_picture_png(chance, window) for chance in chances],
     }
-    proposals = [
-        propose(*sample, settings.most_per_frame)
-        for sample in zip(chances, tokens.patches, tokens.attention, strict=True)
-    ]
     segments = segment_window(window, motion, tokens.patches, chances, segmentation)
     return _Seen(window, pa.table(frames), proposals, segments)
 
@@ -152,6 +148,7 @@ def _link(seen: _Seen, linker: ShotLinker) -> pa.Table:
             "objectness": np.concatenate([own.objectness for own in found]).astype(np.float32),
             "tracklet_id": np.concatenate(owners),
             "embedding": to_column(np.concatenate([own.embeddings for own in found])),
+            "outline": pa.array([_whole_picture_png(mask, window) for own in found for mask in own.masks], pa.binary()),
         }
     )
 

@@ -1,35 +1,40 @@
-"""The chance that each pixel belongs to some object."""
-
-import json
-from pathlib import Path
+"""The chance that each pixel belongs to some object: the figure head's outline, drawn to the picture's own edges."""
 
 import cv2
 import numpy as np
 
-from lakeapp.models.backbone import Tokens
-from lakeapp.models.vectors import unit
-
-HEAD = np.array(json.loads(Path(__file__).with_name("foreground.json").read_text()), np.float32)
-
-
-def foreground(tokens: Tokens, pictures: np.ndarray, moving: np.ndarray) -> np.ndarray:
-    """(samples, height, width) chances, at the size of `pictures`."""
-    flat = unit(tokens.patches.reshape(-1, tokens.patches.shape[-1]))
-    affinity = np.exp((flat @ flat.T - 1) / 0.1)
-    np.fill_diagonal(affinity, 0)
-    attention = tokens.attention[..., 1:4].mean(-1) * tokens.attention[0, ..., 0].size
-    spread = affinity @ (attention / (attention + 1)).ravel() / affinity.sum(1)
-    coarse = (tokens.patches @ HEAD[:-1] + HEAD[-1] + spread.reshape(attention.shape)) / 2
-    coarse /= max(np.quantile(coarse, 0.99), 0.6)
-    return np.stack([snap_to_edges(rgb, 6 * (grid - 0.62)) for rgb, grid in zip(pictures, coarse, strict=True)])
+SALIENCE_WEIGHT = 3  # logits between the least and the most salient patch of a window
+COLOUR_WEIGHT = 0.5
+COLOUR_BINS = 16 * 32 * 32
+REACH = 41  # pixels: the ground that counts is the ground near the figure
 
 
-def snap_to_edges(rgb: np.ndarray, logits: np.ndarray) -> np.ndarray:
-    colours = cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb).astype(np.intp)
-    bins = (colours[..., 0] >> 4) * 1024 + (colours[..., 1] >> 3) * 32 + (colours[..., 2] >> 3)
-    logits = cv2.resize(logits.astype(np.float32), rgb.shape[1::-1], interpolation=cv2.INTER_CUBIC)
-    chance = 1 / (1 + np.exp(-2 * logits))
-    near = np.minimum(cv2.blur(chance, (41, 41)) * 4, 1)
-    inside, outside = (np.bincount(bins.ravel(), w.ravel(), 16384) for w in (chance**2, (1 - chance) ** 2 * near))
-    odds = np.log((inside / (inside.sum() + 1) + 3e-4) / (outside / (outside.sum() + 1) + 3e-4)).clip(-3, 3)
-    return cv2.GaussianBlur(1 / (1 + np.exp(-logits - odds.astype(np.float32)[bins])), (5, 5), 0)
+def relative_salience(salience: np.ndarray) -> np.ndarray:
+    """Salience scaled so that a window's subject is about 1, unless nothing in the window stands out."""
+    return salience / max(float(np.quantile(salience, 0.99)), 0.6)
+
+
+def foreground(rgb: np.ndarray, figure: np.ndarray, salience: np.ndarray) -> np.ndarray:
+    """Chances at the picture's size, from figure logits and relative salience on their coarser grids."""
+    size = rgb.shape[1::-1]
+    # Clipped, the head cannot be so sure that salience and colour have no say.
+    logits = cv2.resize(figure.clip(-6, 4), size) + SALIENCE_WEIGHT * (cv2.resize(salience, size) - 0.5)
+    logits += COLOUR_WEIGHT * _colour_odds(rgb, sigmoid(logits))
+    return cv2.GaussianBlur(sigmoid(logits), (5, 5), 0)
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(logits / 2)
+
+
+def _colour_odds(rgb: np.ndarray, chance: np.ndarray) -> np.ndarray:
+    """How much more often each pixel's colour is met in the figure than in the ground around it, as a logarithm."""
+    luma, red, blue = (plane.astype(np.int16) for plane in cv2.split(cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb)))
+    bins = ((luma >> 4 << 10) + (red >> 3 << 5) + (blue >> 3)).astype(np.intp)
+    near = np.minimum(cv2.blur(chance, (REACH, REACH)) * 4, 1)
+    figure, ground = (
+        np.bincount(bins.ravel(), weights.ravel(), COLOUR_BINS) for weights in (chance**2, (1 - chance) ** 2 * near)
+    )
+    rare = 3e-4  # A colour that neither side has much of says nothing.
+    odds = (figure / (figure.sum() + 1) + rare) / (ground / (ground.sum() + 1) + rare)
+    return np.log(odds.astype(np.float32)).clip(-3, 3)[bins]

@@ -1,13 +1,22 @@
-"""Class-agnostic boxes: the connected parts of a frame's foreground."""
+"""Class-agnostic proposals: split a frame's foreground into objects, and say how object-like each is."""
 
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from lakeapp.ingest.foreground import foreground, relative_salience, sigmoid
+from lakeapp.models.backbone import Tokens
 from lakeapp.models.vectors import unit
 
 LEAST_SHARE = 0.002  # of the picture: smaller than about one patch, the backbone cannot tell what it is
+LEAST_OBJECTNESS = 0.1
+OUTLINE = 0.35  # the chance at which an outline is drawn: under a half, since thin parts such as legs come out faint
+SAME_OBJECT = 7  # the squared distance between identity vectors within which two patches are likelier one object
+BRIDGE = 9  # pixels: parts of one identity with a gap this wide, as behind a branch, are one object
+MOST_IDENTITIES = 8
+MOTION_WEIGHT = 3
+UNCLAIMED = 0.3  # what is left of the foreground where no proposal lies
 
 
 @dataclass(frozen=True)
@@ -17,16 +26,108 @@ class Proposals:
     boxes_xyxy: np.ndarray  # (objects, 4) as shares of the analysed picture's width and height
     objectness: np.ndarray  # (objects,)
     embeddings: np.ndarray  # (objects, width) unit vectors
+    masks: np.ndarray  # (objects, height, width) booleans that do not overlap
 
 
-def propose(chance: np.ndarray, patches: np.ndarray, attention: np.ndarray, most: int) -> Proposals:
-    count, parts, stats, _ = cv2.connectedComponentsWithStats((chance > 0.5).view(np.uint8))
-    kept = [part for part in range(1, count) if stats[part, cv2.CC_STAT_AREA] >= LEAST_SHARE * chance.size]
-    masks = (parts == np.array(kept, int)[:, None, None]) * chance
-    cover = np.array([cv2.resize(mask, patches.shape[1::-1], interpolation=cv2.INTER_AREA).ravel() for mask in masks])
-    cover = cover.reshape(len(kept), attention[..., 0].size)
-    mass = cover @ attention.mean(-1).ravel()
-    objectness = masks.sum((1, 2)) / stats[kept, cv2.CC_STAT_AREA] * np.sqrt(mass / mass.max(initial=1e-9))
-    boxes = np.c_[stats[kept, :2], stats[kept, :2] + stats[kept, 2:4]] / np.tile(chance.shape[::-1], 2)
-    best = np.argsort(-objectness, kind="stable")[:most]
-    return Proposals(boxes[best], objectness[best], unit(cover[best] ** 2 @ patches.reshape(cover.shape[1], -1)))
+def propose(
+    tokens: Tokens, pictures: np.ndarray, residual_flow: np.ndarray, most: int
+) -> tuple[np.ndarray, list[Proposals]]:
+    """The foreground (samples, height, width) and the objects of a window's samples, given small RGB pictures of them
+    and their flow with the camera's motion taken out."""
+    salience = relative_salience(tokens.salience)
+    grid = salience.shape[:0:-1]
+    chances, candidates, weights = [], [], []
+    for sample, rgb in enumerate(pictures):
+        chance = foreground(rgb, tokens.figure[sample], salience[sample])
+        attention = tokens.attention[sample].mean(axis=-1)
+        masks = _split(chance, tokens.identity[sample], attention)
+        cover = np.array([_on_grid(mask * chance, grid) for mask in masks], np.float32).reshape(-1, attention.size)
+        share = cover / cover.sum(axis=1, keepdims=True)
+        salient = (share @ salience[sample].ravel()).clip(0.01, 1)
+        moving = _moving(residual_flow[sample], grid)
+        ground = 1 - _on_grid(chance, grid)
+        apart = (share @ moving - ground @ moving / (ground.sum() + 1)).clip(0)
+        sure = np.array([chance[mask].mean() for mask in masks])
+        embeddings = unit(cover**2 @ tokens.patches[sample].reshape(attention.size, -1))
+        chances.append(chance)
+        candidates.append(Proposals(_boxes(masks), sure * np.sqrt(salient), embeddings, masks))
+        weights.append(cover @ attention.ravel() * salient**3 * (1 + MOTION_WEIGHT * apart))
+    found = _rank(candidates, weights, most)
+    return np.stack([chance * _claims(own) for chance, own in zip(chances, found, strict=True)]), found
+
+
+def _claims(found: Proposals) -> np.ndarray:
+    """For each pixel, how much of its foreground stays: all on the frame's subject, and less on lesser objects."""
+    claims = np.full(found.masks.shape[1:], UNCLAIMED, np.float32)
+    for mask, objectness in zip(found.masks, found.objectness, strict=True):
+        claims[mask] = np.sqrt(objectness / found.objectness[0])
+    return claims
+
+
+def _on_grid(plane: np.ndarray, grid: tuple[int, ...]) -> np.ndarray:
+    """The mean under each patch, flattened."""
+    return cv2.resize(plane, grid, interpolation=cv2.INTER_AREA).ravel()
+
+
+def _moving(residual_flow: np.ndarray, grid: tuple[int, ...]) -> np.ndarray:
+    """From 0 to 1, how much more each patch moves than the picture's usual, with its parallax and noise."""
+    speed = _on_grid(cv2.magnitude(*cv2.split(residual_flow)), grid)
+    return speed / (speed + 1 + 2 * np.median(speed))
+
+
+def _split(chance: np.ndarray, identity: np.ndarray, attention: np.ndarray) -> np.ndarray:
+    """One mask for each connected stretch of foreground that has one identity."""
+    size, inside = chance.shape[::-1], chance > OUTLINE
+    memberships = _identities(identity, _on_grid(chance, attention.shape[::-1]), attention.ravel())
+    masks = []
+    if memberships:
+        planes = [cv2.resize(membership.reshape(attention.shape), size) for membership in memberships]
+        best = np.maximum.reduce(planes)
+        for plane in planes:
+            own = inside & (plane == best)
+            inside = inside & ~own
+            _, parts = cv2.connectedComponents(cv2.dilate(own.view(np.uint8), np.ones((BRIDGE, BRIDGE), np.uint8)))
+            large = np.flatnonzero(np.bincount(parts[own]) >= LEAST_SHARE * chance.size)
+            masks += [own & (parts == part) for part in large]
+    return np.array(masks, bool).reshape(-1, *chance.shape)
+
+
+def _identities(identity: np.ndarray, figure: np.ndarray, attention: np.ndarray) -> list[np.ndarray]:
+    """Soft sets of patches that belong together, found by mean shift from the most attended figure that is left."""
+    vectors = identity.reshape(len(figure), -1)
+    lengths = (vectors**2).sum(axis=1)
+    together = sigmoid(SAME_OBJECT - (lengths[:, None] + lengths - 2 * vectors @ vectors.T))
+    left, memberships = figure * (figure > 0.25), []
+    while left.max() >= 0.5 and len(memberships) < MOST_IDENTITIES:
+        seed = np.argmax(left * (together @ (left * attention)))
+        membership = together[seed]
+        for _ in range(2):
+            core = left * membership**2
+            membership = together @ core / core.sum()
+        membership = membership / membership.max()
+        memberships.append(membership)
+        left = left * (membership < 0.5)
+        left[seed] = 0
+    return memberships
+
+
+def _boxes(masks: np.ndarray) -> np.ndarray:
+    xywh = np.array([cv2.boundingRect(mask.view(np.uint8)) for mask in masks]).reshape(-1, 4)
+    return np.c_[xywh[:, :2], xywh[:, :2] + xywh[:, 2:]] / np.tile(masks.shape[:0:-1], 2)
+
+
+def _rank(candidates: list[Proposals], weights: list[np.ndarray], most: int) -> list[Proposals]:
+    """Lower each object's objectness by how much less it draws the eye than its frame's subject, here and, going by
+    its likeness, in the window's other samples. Keep the best."""
+    leads = [weight / weight.max(initial=1e-9) for weight in weights]
+    ranked = []
+    for own, lead in zip(candidates, leads, strict=True):
+        elsewhere = [
+            (sigmoid(12 * (own.embeddings @ other.embeddings.T - 0.65)) * other_lead).max(axis=1, initial=0)
+            for other, other_lead in zip(candidates, leads, strict=True)
+        ]
+        lead = lead * np.mean(elsewhere, axis=0)
+        objectness = own.objectness * (lead / lead.max(initial=1e-9)) ** 0.25
+        best = np.argsort(-objectness, kind="stable")[: min(most, (objectness >= LEAST_OBJECTNESS).sum())]
+        ranked.append(Proposals(own.boxes_xyxy[best], objectness[best], own.embeddings[best], own.masks[best]))
+    return ranked

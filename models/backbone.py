@@ -1,14 +1,16 @@
-"""The backbone: pictures in, DINOv2 tokens and attention out.
+"""The backbone: pictures in, DINOv2 tokens and the figure head's maps out.
 
 A GPU runs it in torch at half precision. A CPU runs the same network as int8 in ONNX Runtime, without importing torch.
 """
 
 import os
 import threading
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -19,13 +21,18 @@ from lakeapp.models.errors import LakeError
 from lakeapp.models.hub import cache_folder, model_folder, model_version
 from lakeapp.models.settings import ModelSettings
 
+if TYPE_CHECKING:
+    from lakeapp.models.vit import BackboneNetwork
+
+WEIGHTS = "model.safetensors"
+FIGURE_HEAD = Path(__file__).with_name("figure.safetensors")
 PATCH = 14  # pixels
 MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 STD = np.array([0.229, 0.224, 0.225], np.float32) * 255
 POSITIONS = "embeddings.position_embeddings"
 GPU_BATCH = 64
 
-Network = Callable[[np.ndarray, np.ndarray], list[np.ndarray]]
+Network = Callable[[np.ndarray, np.ndarray], list[list[np.ndarray]]]  # pixels and positions to each batch's outputs
 
 
 @dataclass(frozen=True)
@@ -35,14 +42,16 @@ class Tokens:
     summary: np.ndarray  # (pictures, width): the class token
     patches: np.ndarray  # (pictures, rows, columns, width)
     attention: np.ndarray  # (pictures, rows, columns, heads): from the class token; each head sums to 1
+    figure: np.ndarray  # (pictures, 4 rows, 4 columns): logits of lying on some object
+    salience: np.ndarray  # (pictures, rows, columns): about 0 to 1
+    identity: np.ndarray  # (pictures, rows, columns, 16): near each other on one object
 
 
 class Backbone:
     """Safe to call from several threads. On a CPU each call keeps to one core."""
 
     def __init__(self, name: str, device: str) -> None:
-        self.name = name
-        weights = model_folder(name) / "model.safetensors"
+        weights = model_folder(name) / WEIGHTS
         try:
             with safe_open(weights, "numpy") as file:
                 positions = file.get_tensor(POSITIONS)[0, 1:].astype(np.float32)
@@ -51,18 +60,14 @@ class Backbone:
         side = round(len(positions) ** 0.5)
         self._positions = positions.T.reshape(-1, side, side)
         self._resized: dict[tuple[int, int], np.ndarray] = {}
-        self._network = _int8_network(name, weights) if device == "cpu" else _torch_network(weights, device)
+        self._network = _int8_network(name) if device == "cpu" else _torch_network(name, device)
 
     def __call__(self, pictures: Sequence[np.ndarray], patches: int) -> Tokens:
         """Look at RGB pictures of one shape, each resized to about this many patches."""
-        rows, columns = grid = grid_shape(pictures[0].shape[:2], patches)
+        grid = grid_shape(pictures[0].shape[:2], patches)
         pixels = np.stack([as_patches(picture, grid) for picture in pictures])
-        summary, tokens, attention = self._network(pixels, self.positions(grid))
-        return Tokens(
-            summary,
-            tokens.reshape(len(pictures), rows, columns, -1),
-            attention.transpose(0, 2, 1).reshape(len(pictures), rows, columns, -1),
-        )
+        outputs = self._network(pixels, self.positions(grid))
+        return Tokens(*(np.concatenate(parts) for parts in zip(*outputs, strict=True)))
 
     def positions(self, grid: tuple[int, int]) -> np.ndarray:
         """The (patches, width) position vectors for a grid of rows and columns."""
@@ -89,54 +94,58 @@ def grid_shape(shape: Sequence[int], patches: int) -> tuple[int, int]:
 
 
 def as_patches(picture: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
-    """(patches, 14 * 14 * 3) normalised pixels."""
+    """(rows, columns, 14 * 14 * 3) normalised pixels."""
     rows, columns = grid
     shrinks = picture.shape[0] > rows * PATCH
     resized = cv2.resize(
         picture, (columns * PATCH, rows * PATCH), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC
     )
-    tiles = resized.reshape(rows, PATCH, columns, PATCH * 3).swapaxes(1, 2).reshape(rows * columns, -1)
+    tiles = resized.reshape(rows, PATCH, columns, PATCH * 3).swapaxes(1, 2).reshape(rows, columns, -1)
     return (tiles - np.tile(MEAN, PATCH**2)) / np.tile(STD, PATCH**2)
 
 
-def _int8_network(name: str, weights: Path) -> Network:
+def _torch_module(name: str) -> "BackboneNetwork":
+    from safetensors.torch import load_file
+
+    from lakeapp.models.vit import BackboneNetwork
+
+    with safe_open(FIGURE_HEAD, "numpy") as file:
+        fitted = file.metadata()["backbone"] == model_version(name)
+    return BackboneNetwork(load_file(model_folder(name) / WEIGHTS), load_file(FIGURE_HEAD), fitted)
+
+
+def _int8_network(name: str) -> Network:
     # ONNX Runtime reports to its makers unless this is set before it loads.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
-    path = cache_folder() / f"backbone-{model_version(name)}-int8.onnx"
+    path = cache_folder() / f"backbone-{model_version(name)}-{zlib.crc32(FIGURE_HEAD.read_bytes()):08x}.onnx"
     if not path.exists():
         from lakeapp.models.quantise import write_int8
 
-        write_int8(weights, path)
+        write_int8(_torch_module(name), path)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-
-    def run(pixels: np.ndarray, positions: np.ndarray) -> list[np.ndarray]:
-        # One picture at a time, because the int8 scales are shared by all that is in a batch.
-        outputs = [session.run(None, {"patches": one[None], "positions": positions}) for one in pixels]
-        return [np.concatenate(parts) for parts in zip(*outputs, strict=True)]
-
-    return run
+    # One picture at a time, because the int8 scales are shared by all that is in a batch.
+    return lambda pixels, positions: [
+        session.run(None, {"patches": picture[None], "positions": positions}) for picture in pixels
+    ]
 
 
-def _torch_network(weights: Path, device: str) -> Network:
+def _torch_network(name: str, device: str) -> Network:
     import torch
-    from safetensors.torch import load_file
-
-    from lakeapp.models.vit import VisionTransformer
 
     dtype = inference_dtype(device)
-    network = VisionTransformer(load_file(weights)).to(device, dtype)
+    network = _torch_module(name).to(device)
+    network.transformer.to(dtype)
 
     @torch.inference_mode()
-    def run(pixels: np.ndarray, positions: np.ndarray) -> list[np.ndarray]:
+    def run(pixels: np.ndarray, positions: np.ndarray) -> list[list[np.ndarray]]:
         def forward(batch: Sequence[int]) -> list[np.ndarray]:
-            inputs = (torch.from_numpy(array).to(device, dtype) for array in (pixels[batch], positions))
-            return [output.float().cpu().numpy() for output in network(*inputs)]
+            inputs = (torch.from_numpy(array).to(device, dtype) for array in (pixels[list(batch)], positions))
+            return [output.cpu().numpy() for output in network(*inputs)]
 
-        outputs = in_batches(forward, range(len(pixels)), GPU_BATCH)
-        return [np.concatenate(parts) for parts in zip(*outputs, strict=True)]
+        return in_batches(forward, range(len(pixels)), GPU_BATCH)
 
     return run

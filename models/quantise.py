@@ -5,11 +5,11 @@ import tempfile
 import warnings
 from pathlib import Path
 
+import onnx
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
-from safetensors.torch import load_file
 
-from lakeapp.models.vit import VisionTransformer
+from lakeapp.models.vit import BackboneNetwork, VisionTransformer
 
 log = logging.getLogger(__name__)
 
@@ -18,31 +18,35 @@ log = logging.getLogger(__name__)
 OUTLIER_RATIO = 20
 
 
-def write_int8(weights: Path, target: Path) -> None:
+def write_int8(network: BackboneNetwork, target: Path) -> None:
     log.info("Preparing the backbone for this CPU; this happens once.")
-    network = VisionTransformer(load_file(weights)).float().eval()
-    patches = torch.randn(1, 256, network.embed.in_features, generator=torch.Generator().manual_seed(0))
-    probe = patches, torch.zeros(256, network.embed.out_features)
+    transformer = network.float().eval().transformer
+    patches = torch.randn(1, 14, 18, transformer.embed.in_features, generator=torch.Generator().manual_seed(0))
+    positions = torch.zeros(14 * 18, transformer.embed.out_features)
+    outliers = _outlier_nodes(transformer, (patches.flatten(1, 2), positions))
+    planes = ["tokens", "attention", "figure", "salience", "identity"]
+    grids = {name: {1: f"{name}_rows", 2: f"{name}_columns"} for name in ("patches", *planes)}
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch, warnings.catch_warnings(action="ignore"):
         exact, rounded = Path(scratch, "float32.onnx"), Path(scratch, "int8.onnx")
-        # The tracing exporter names nodes after their modules, which the list of exceptions relies on.
+        # The tracing exporter names nodes after their modules, which the choice of nodes below relies on.
         torch.onnx.export(
             network,
-            probe,
+            (patches, positions),
             exact,
             dynamo=False,
             opset_version=20,
             input_names=["patches", "positions"],
-            output_names=["summary", "tokens", "attention"],
-            dynamic_axes={"patches": {1: "n"}, "positions": {0: "n"}, "tokens": {1: "n"}, "attention": {2: "n"}},
+            output_names=["summary", *planes],
+            dynamic_axes={"positions": {0: "patches"}, **grids},
         )
+        nodes = [node.name for node in onnx.load(exact).graph.node if node.name.startswith("/transformer/blocks.")]
         logging.disable(logging.WARNING)  # The quantiser gives its general advice through the root logger.
         try:
             quantize_dynamic(
                 exact,
                 rounded,
                 op_types_to_quantize=["MatMul"],
-                nodes_to_exclude=["/embed/MatMul", *_outlier_nodes(network, probe)],
+                nodes_to_quantize=[node for node in nodes if node.endswith("/MatMul") and node not in outliers],
                 weight_type=QuantType.QInt8,
                 per_channel=True,
                 reduce_range=True,  # Without VNNI instructions, full 8-bit weights overflow.
@@ -63,5 +67,7 @@ def _outlier_nodes(network: VisionTransformer, probe: tuple[torch.Tensor, torch.
     for hook in hooks:
         hook.remove()
     return [
-        f"/blocks.{n}/contract/MatMul" for n, peak in enumerate(peaks) if peak.max() > OUTLIER_RATIO * peak.median()
+        f"/transformer/blocks.{n}/contract/MatMul"
+        for n, peak in enumerate(peaks)
+        if peak.max() > OUTLIER_RATIO * peak.median()
     ]

@@ -1,6 +1,7 @@
 """The DINOv2 vision transformer, written out because proposals need its class token's attention.
 
-It imports only torch, and reads the weights of `transformers`' Dinov2 and Dinov2WithRegisters models.
+With the figure head on top, it is the whole network of an ingest. It needs only torch, and reads the weights of
+`transformers`' Dinov2 and Dinov2WithRegisters models.
 """
 
 from collections.abc import Mapping
@@ -8,6 +9,8 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from lakeapp.models.figure import FigureHead
 
 HEAD_WIDTH = 64  # the same in every size of DINOv2
 
@@ -76,3 +79,29 @@ class VisionTransformer(nn.Module):
             tokens, logits = block(tokens)
         tokens, special = self.norm(tokens), self.special.shape[1]
         return tokens[:, 0], tokens[:, special:], logits[:, :, special:].softmax(dim=-1)
+
+
+class BackboneNetwork(nn.Module):
+    """The transformer and the figure head. `fitted` says whether the head was fitted to these very weights."""
+
+    def __init__(self, weights: Mapping[str, Tensor], head_weights: Mapping[str, Tensor], fitted: bool) -> None:
+        super().__init__()
+        self.transformer = VisionTransformer(weights)
+        width = self.transformer.embed.out_features
+        self.head = FigureHead(width, width // HEAD_WIDTH)
+        own = self.head.state_dict()
+        # With another backbone the head ignores the tokens themselves, so only the size of their weights matters.
+        self.head.load_state_dict({name: _fit_width(weight, own[name].shape) for name, weight in head_weights.items()})
+        self.keep = nn.Buffer(torch.full((1, 1, 1, 1), float(fitted)))
+
+    def forward(self, patches: Tensor, positions: Tensor) -> tuple[Tensor, ...]:
+        """From (batch, rows, columns, 14 * 14 * 3) pixels, give the fields of `backbone.Tokens` in float32."""
+        batch, rows, columns, _ = patches.shape
+        summary, tokens, attention = self.transformer(patches.flatten(1, 2), positions)
+        tokens = tokens.float().reshape(batch, rows, columns, self.transformer.embed.out_features)
+        attention = attention.float().transpose(1, 2).reshape(batch, rows, columns, -1)
+        return summary.float(), tokens, attention, *self.head(tokens, attention, self.keep)
+
+
+def _fit_width(weight: Tensor, shape: torch.Size) -> Tensor:
+    return functional.pad(weight, (0, shape[-1] - weight.shape[-1]))

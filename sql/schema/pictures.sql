@@ -11,10 +11,11 @@ CREATE TABLE frames (
     video_id BIGINT, frame INTEGER, time_s DOUBLE, shot_id BIGINT, embedding FLOAT[], image BLOB, foreground BLOB
 );
 
--- One row per box, in the video's pixels. Every box belongs to a tracklet.
+-- One row per box, in the video's pixels. Every box belongs to a tracklet. `outline` is a PNG like
+-- `frames.foreground` that is 255 on this object and 0 elsewhere.
 CREATE TABLE proposals (
     video_id BIGINT, frame INTEGER, x1 FLOAT, y1 FLOAT, x2 FLOAT, y2 FLOAT, objectness FLOAT, tracklet_id BIGINT,
-    embedding FLOAT[]
+    embedding FLOAT[], outline BLOB
 );
 
 -- One row per tracklet: one object's boxes within one shot. `objectness` is the mean over its boxes.

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+FIGURE_RANGE = (-6, 4)  # logits: the head may not be so sure that the other cues have no say
 SALIENCE_WEIGHT = 3  # logits between the least and the most salient patch of a window
 COLOUR_WEIGHT = 0.5
 COLOUR_BINS = 16 * 32 * 32
@@ -17,10 +18,14 @@ def relative_salience(salience: np.ndarray) -> np.ndarray:
 def foreground(rgb: np.ndarray, figure: np.ndarray, salience: np.ndarray) -> np.ndarray:
     """Chances at the picture's size, from figure logits and relative salience on their coarser grids."""
     size = rgb.shape[1::-1]
-    # Clipped, the head cannot be so sure that salience and colour have no say.
-    logits = cv2.resize(figure.clip(-6, 4), size) + SALIENCE_WEIGHT * (cv2.resize(salience, size) - 0.5)
+    logits = cv2.resize(figure, size) + SALIENCE_WEIGHT * (cv2.resize(salience, size) - 0.5)
     logits += COLOUR_WEIGHT * _colour_odds(rgb, sigmoid(logits))
     return cv2.GaussianBlur(sigmoid(logits), (5, 5), 0)
+
+
+def on_grid(plane: np.ndarray, grid: tuple[int, ...]) -> np.ndarray:
+    """The mean under each patch, flattened."""
+    return cv2.resize(plane, grid, interpolation=cv2.INTER_AREA).ravel()
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:

@@ -1,20 +1,17 @@
-"""Class-agnostic proposals: split a frame's foreground into objects, and say how object-like each is."""
+"""Class-agnostic proposals: the objects in a frame's foreground, and how object-like each is."""
 
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from lakeapp.ingest.foreground import foreground, relative_salience, sigmoid
+from lakeapp.ingest.consensus import consensus
+from lakeapp.ingest.foreground import foreground, on_grid, relative_salience, sigmoid
+from lakeapp.ingest.instances import split_objects
 from lakeapp.models.backbone import Tokens
 from lakeapp.models.vectors import unit
 
-LEAST_SHARE = 0.002  # of the picture: smaller than about one patch, the backbone cannot tell what it is
 LEAST_OBJECTNESS = 0.1
-OUTLINE = 0.35  # the chance at which an outline is drawn: under a half, since thin parts such as legs come out faint
-SAME_OBJECT = 7  # the squared distance between identity vectors within which two patches are likelier one object
-BRIDGE = 9  # pixels: parts of one identity with a gap this wide, as behind a branch, are one object
-MOST_IDENTITIES = 8
 MOTION_WEIGHT = 3
 UNCLAIMED = 0.3  # what is left of the foreground where no proposal lies
 
@@ -38,14 +35,15 @@ def propose(
     grid = salience.shape[:0:-1]
     chances, candidates, weights = [], [], []
     for sample, rgb in enumerate(pictures):
-        chance = foreground(rgb, tokens.figure[sample], salience[sample])
+        figure, distances = consensus(tokens, sample)
+        chance = foreground(rgb, figure, salience[sample])
         attention = tokens.attention[sample].mean(axis=-1)
-        masks = _split(chance, tokens.identity[sample], attention)
-        cover = np.array([_on_grid(mask * chance, grid) for mask in masks], np.float32).reshape(-1, attention.size)
+        masks = split_objects(chance, distances, attention, tokens.patches[sample])
+        cover = np.array([on_grid(mask * chance, grid) for mask in masks], np.float32).reshape(-1, attention.size)
         share = cover / cover.sum(axis=1, keepdims=True)
         salient = (share @ salience[sample].ravel()).clip(0.01, 1)
         moving = _moving(residual_flow[sample], grid)
-        ground = 1 - _on_grid(chance, grid)
+        ground = 1 - on_grid(chance, grid)
         apart = (share @ moving - ground @ moving / (ground.sum() + 1)).clip(0)
         sure = np.array([chance[mask].mean() for mask in masks])
         embeddings = unit(cover**2 @ tokens.patches[sample].reshape(attention.size, -1))
@@ -64,51 +62,10 @@ def _claims(found: Proposals) -> np.ndarray:
     return claims
 
 
-def _on_grid(plane: np.ndarray, grid: tuple[int, ...]) -> np.ndarray:
-    """The mean under each patch, flattened."""
-    return cv2.resize(plane, grid, interpolation=cv2.INTER_AREA).ravel()
-
-
 def _moving(residual_flow: np.ndarray, grid: tuple[int, ...]) -> np.ndarray:
     """From 0 to 1, how much more each patch moves than the picture's usual, with its parallax and noise."""
-    speed = _on_grid(cv2.magnitude(*cv2.split(residual_flow)), grid)
+    speed = on_grid(cv2.magnitude(*cv2.split(residual_flow)), grid)
     return speed / (speed + 1 + 2 * np.median(speed))
-
-
-def _split(chance: np.ndarray, identity: np.ndarray, attention: np.ndarray) -> np.ndarray:
-    """One mask for each connected stretch of foreground that has one identity."""
-    size, inside = chance.shape[::-1], chance > OUTLINE
-    memberships = _identities(identity, _on_grid(chance, attention.shape[::-1]), attention.ravel())
-    masks = []
-    if memberships:
-        planes = [cv2.resize(membership.reshape(attention.shape), size) for membership in memberships]
-        best = np.maximum.reduce(planes)
-        for plane in planes:
-            own = inside & (plane == best)
-            inside = inside & ~own
-            _, parts = cv2.connectedComponents(cv2.dilate(own.view(np.uint8), np.ones((BRIDGE, BRIDGE), np.uint8)))
-            large = np.flatnonzero(np.bincount(parts[own]) >= LEAST_SHARE * chance.size)
-            masks += [own & (parts == part) for part in large]
-    return np.array(masks, bool).reshape(-1, *chance.shape)
-
-
-def _identities(identity: np.ndarray, figure: np.ndarray, attention: np.ndarray) -> list[np.ndarray]:
-    """Soft sets of patches that belong together, found by mean shift from the most attended figure that is left."""
-    vectors = identity.reshape(len(figure), -1)
-    lengths = (vectors**2).sum(axis=1)
-    together = sigmoid(SAME_OBJECT - (lengths[:, None] + lengths - 2 * vectors @ vectors.T))
-    left, memberships = figure * (figure > 0.25), []
-    while left.max() >= 0.5 and len(memberships) < MOST_IDENTITIES:
-        seed = np.argmax(left * (together @ (left * attention)))
-        membership = together[seed]
-        for _ in range(2):
-            core = left * membership**2
-            membership = together @ core / core.sum()
-        membership = membership / membership.max()
-        memberships.append(membership)
-        left = left * (membership < 0.5)
-        left[seed] = 0
-    return memberships
 
 
 def _boxes(masks: np.ndarray) -> np.ndarray:

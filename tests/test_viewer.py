@@ -171,7 +171,7 @@ def test_a_querys_rows_show_as_pictures(visit, lake):
 
 
 @pytest.mark.slow
-def test_search_by_text_finds_what_nobody_named(visit, own_lake):
+def test_search_by_text_finds_a_thing_by_another_word(visit, own_lake):
     page = visit(own_lake)
     expect(page.locator(".tile").first).to_be_visible()
     page.keyboard.type("/espresso\n")
@@ -199,8 +199,9 @@ def test_an_untrained_lake_says_what_to_do(visit, tmp_path):
     add_video(lake, 1, **video_rows(1))
     page.reload()
     expect(page.locator(".empty pre")).to_have_text(f"lake train --lake '{lake.path}'")
-    page.get_by_role("link", name="Tracklets").click()
-    expect(page.locator(".card")).to_have_count(2)
+    page.get_by_role("link", name="Videos").click()
+    page.locator(".tile").click()
+    expect(page.locator(".card")).to_contain_text(["Play the whole video", "unnamed", "unnamed"])
 
 
 def test_the_token_is_asked_for_once_and_the_apis_page_works(visit, lake):

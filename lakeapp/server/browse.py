@@ -127,7 +127,10 @@ def videos(read: Read, paging: Paging, matching: str = "", video: Id | None = No
     """The videos whose name, or one of whose tags, holds `matching`."""
     with read() as reader:
         rows = reader.rows("videos", matching=matching, video=video, **paging)
-        middles = [Place(video_id=row["video_id"], time_s=row["duration_s"] / 2) for row in rows]
+        middles = [
+            Place(video_id=row["video_id"], time_s=row["duration_s"] / 2, start_s=0, end_s=row["duration_s"])
+            for row in rows
+        ]
         cards.add_moment_covers(reader, rows, middles)
         return page(rows)
 

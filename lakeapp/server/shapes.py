@@ -172,7 +172,7 @@ class Receipt(BaseModel):
     """The correction that was made or undone."""
 
     correction_id: int
-    label: str | None = Field(None, description="A new name, in the lake's form.")
+    label: str | None = Field(default=None, description="A new name, in the lake's form.")
 
 
 class Place(BaseModel):

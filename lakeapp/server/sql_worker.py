@@ -6,6 +6,7 @@ import re
 import resource
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -92,7 +93,7 @@ def main(path: str, *numbers: str) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     answerer = Answerer(Path(path), limits)
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while True:
         request = pickle.load(sys.stdin.buffer)
         signal.setitimer(signal.ITIMER_REAL, limits.seconds)  # The alarm ends the process, whatever it is doing.
         reply: tuple[int, bytes | str]
@@ -110,4 +111,5 @@ def main(path: str, *numbers: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    with suppress(EOFError, BrokenPipeError):  # The server has gone.
+        main(*sys.argv[1:])

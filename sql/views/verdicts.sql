@@ -15,7 +15,8 @@ pairs AS (
             PARTITION BY a.correction_id, p.video_id, p.frame, a.x1, a.y1, a.x2, a.y2
         ) AS same_object
     FROM proposals p
-    JOIN anchors a ON a.video_id = p.video_id AND a.block = p.frame // 16 AND p.frame BETWEEN a.start_frame AND a.end_frame
+    JOIN anchors a ON a.video_id = p.video_id AND a.block = p.frame // 16
+        AND p.frame BETWEEN a.start_frame AND a.end_frame
 ),
 matches AS (
     SELECT tracklet_id, video_id, any_value(verdict) AS verdict, arg_max_null(label, iou) AS label,
@@ -40,7 +41,8 @@ anchors AS (
 by_box AS (
     SELECT m.*, a.verdict, a.label, a.correction_id
     FROM found m
-    JOIN anchors a ON a.video_id = m.video_id AND a.block = m.frame // 16 AND m.frame BETWEEN a.start_frame AND a.end_frame
+    JOIN anchors a ON a.video_id = m.video_id AND a.block = m.frame // 16
+        AND m.frame BETWEEN a.start_frame AND a.end_frame
     WHERE box_iou(m.x1, m.y1, m.x2, m.y2, a.x1, a.y1, a.x2, a.y2) >= 0.5
         AND (a.verdict <> 'reject' OR a.old_label = m.old_label)
     QUALIFY rank() OVER (

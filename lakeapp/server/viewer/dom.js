@@ -39,8 +39,17 @@ export function ask(title, action, { list, ...properties } = {}) {
 }
 
 export function table(headings, rows) {
-  const line = (tag, cells) => el("tr", {}, cells.map((cell) => el(tag, {}, cell)));
-  const body = el("tbody", {}, rows.map((cells) => line("td", cells)));
+  const line = (tag, cells) =>
+    el(
+      "tr",
+      {},
+      cells.map((cell) => el(tag, {}, cell)),
+    );
+  const body = el(
+    "tbody",
+    {},
+    rows.map((cells) => line("td", cells)),
+  );
   return el("div.scroll", {}, el("table", {}, el("thead", {}, line("th", headings)), body));
 }
 

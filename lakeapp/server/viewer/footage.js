@@ -60,7 +60,8 @@ export class SourceFile {
   }
 
   play(playing) {
-    if (playing) this.video.play().catch(() => {}); // A pause that overtakes it rejects this promise.
+    if (playing)
+      this.video.play().catch(() => {}); // A pause that overtakes it rejects this promise.
     else this.video.pause();
   }
 

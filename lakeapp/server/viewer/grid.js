@@ -114,7 +114,15 @@ export class Grid {
   }
 
   #add(card) {
-    const key = JSON.stringify([card.video_id, card.frame, card.start_s, card.box, card.tracklet_ids, card.old_label, card.caption]);
+    const key = JSON.stringify([
+      card.video_id,
+      card.frame,
+      card.start_s,
+      card.box,
+      card.tracklet_ids,
+      card.old_label,
+      card.caption,
+    ]);
     if (this.#seen.has(key)) return null;
     this.#seen.add(key);
     const index = this.cards.push(card) - 1;
@@ -128,11 +136,13 @@ export class Grid {
     const place = `${card.video} · ${clock(card.start_s)}`;
     const name = card.label ?? (card.tracklet_ids ? "unnamed" : null);
     node.dataset.verdict = card.verdict ?? "";
-    return fill(node,
+    return fill(
+      node,
       picture ?? thumbnail(card),
       card.verdict && el("span.badge", {}, VERDICTS[card.verdict]),
       name != null && el("div.title", {}, dot(card.label), el("b", {}, name), el("data", {}, card.score?.toFixed(2))),
       el("div.place", { title: place }, place),
-      card.caption && el("div.place", { title: card.caption }, card.caption));
+      card.caption && el("div.place", { title: card.caption }, card.caption),
+    );
   }
 }

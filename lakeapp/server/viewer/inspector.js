@@ -33,24 +33,36 @@ export function inspect() {
 function describe(card, selected) {
   const action = (selector, text, key, onclick) => el(selector, { onclick }, text, " ", el("kbd", {}, key));
   const name = card.label ?? (card.tracklet_ids ? "unnamed" : card.video);
-  fill(heading,
+  fill(
+    heading,
     el("h2", {}, correctable(card) && dot(card.label), el("span", {}, name)),
     selected > 1 && el("span.chip", {}, `${selected} selected`),
-    el("button.quiet", { ariaLabel: "Close", onclick: () => Grid.current.clear() }, "✕"));
+    el("button.quiet", { ariaLabel: "Close", onclick: () => Grid.current.clear() }, "✕"),
+  );
   const facts = [
     ["Video", el("a", { href: link("tracks", { video: card.video_id }) }, card.video)],
-    ["Frames", `${card.start_frame} to ${card.end_frame}`],
+    correctable(card) && ["Frames", `${card.start_frame} to ${card.end_frame}`],
     card.tracklet_ids && ["Track", `${card.track_id} (${count(card.tracklet_ids.length, "tracklet")})`],
     card.old_label != null && card.old_label !== card.label && ["Learned as", card.old_label],
     card.tags.length > 0 && ["Tags", card.tags.map((tag) => el("span.chip", {}, tag))],
   ];
-  fill(details,
-    correctable(card) && el("div.row.actions", {},
-      action("button.accept", "Accept", "A", () => judge("accept")),
-      action("button.reject", "Reject", "X", () => judge("reject")),
-      action("button", "Rename", "R", () => judge("rename")),
-      card.tracklet_id != null && action("button", "Find similar", "F", findSimilar)),
-    el("dl", {}, facts.filter(Boolean).map(([term, value]) => [el("dt", {}, term), el("dd", {}, value)])));
+  fill(
+    details,
+    correctable(card) &&
+      el(
+        "div.row.actions",
+        {},
+        action("button.accept", "Accept", "A", () => judge("accept")),
+        action("button.reject", "Reject", "X", () => judge("reject")),
+        action("button", "Rename", "R", () => judge("rename")),
+        card.tracklet_id != null && action("button", "Find similar", "F", findSimilar),
+      ),
+    el(
+      "dl",
+      {},
+      facts.filter(Boolean).map(([term, value]) => [el("dt", {}, term), el("dd", {}, value)]),
+    ),
+  );
 }
 
 addEventListener("lake-selection", inspect);

@@ -19,7 +19,8 @@ export function nextStep(lake) {
   if (lake.cues || lake.tags) {
     return empty("Nothing is learned yet", "Learn objects from the subtitles and tags, then reload.", run("train"));
   }
-  const advice = "Put subtitles or a tags.csv beside the videos and ingest them again, or transcribe their sound. " +
+  const advice =
+    "Put subtitles or a tags.csv beside the videos and ingest them again, or transcribe their sound. " +
     "Or use what another lake has learned.";
   const commands = ["ingest FOLDER --transcribe", "train"].map(run).join("\n");
   return empty("There are no words to learn from", advice, `${commands}\n\n${run("predict --from OTHER_LAKE")}`);
@@ -28,20 +29,27 @@ export function nextStep(lake) {
 /** The choice of iteration, and between learned and predicted results, as far as the lake has them. */
 export function scopeChoices(lake) {
   const iterations = Array.from({ length: lake.last_iteration + 1 }, (_, index) => [index, `${index}`]);
-  const sources = [[false, "learned"], [true, "predicted"]];
+  const sources = [
+    [false, "learned"],
+    [true, "predicted"],
+  ];
   return [
     lake.has_both && choice("Results", sources, lake.predicted, (predicted) => refine({ predicted, iteration: null })),
-    !lake.predicted && lake.last_iteration > 0 &&
+    !lake.predicted &&
+      lake.last_iteration > 0 &&
       choice("Iteration", iterations, lake.iteration, (iteration) => refine({ iteration })),
   ];
 }
 
 /** A link that shows a few pictures of a label, a cluster or a video. */
 export function tile(href, covers, title, label, ...lines) {
-  return el("a.tile", { href },
+  return el(
+    "a.tile",
+    { href },
     el(`div.mosaic.of-${covers.length}`, {}, covers.map(thumbnail)),
     el("div.title", {}, label !== undefined && dot(label), el("b", { title }, title)),
-    lines.filter(Boolean).map((line) => el("div.place", { title: line }, line)));
+    lines.filter(Boolean).map((line) => el("div.place", { title: line }, line)),
+  );
 }
 
 export const tally = (value) => el("data", {}, number(value));

@@ -36,16 +36,42 @@ const searchBox = byId("search").elements.text;
 let visits = 0;
 
 async function showSidebar() {
-  const [lake, labels] = await Promise.all([get("lake", scope()), get("labels", { ...scope(), limit: SIDEBAR_LABELS })]);
+  const [lake, labels] = await Promise.all([
+    get("lake", scope()),
+    get("labels", { ...scope(), limit: SIDEBAR_LABELS }),
+  ]);
   const { page, values } = route();
   const entry = (current, href, ...children) => el(current ? "a.current" : "a", { href }, children);
   fill(byId("lake-name"), lake.name);
-  fill(byId("pages"), [...PAGES].filter(([, { listed }]) => listed?.(lake) ?? true).map(([name, { title }]) =>
-    entry(name === page && values.label == null, link(name), el("span", {}, title),
-      name === "corrections" && lake.corrections > 0 && tally(lake.corrections))));
-  fill(byId("labels"), labels.items.map((row) =>
-    entry(row.label === values.label, labelLink(row), dot(row.label), el("span", {}, row.label), tally(row.tracks || row.sightings))));
-  fill(byId("known-labels"), labels.items.map(({ label }) => el("option", { value: label })));
+  fill(
+    byId("pages"),
+    [...PAGES]
+      .filter(([, { listed }]) => listed?.(lake) ?? true)
+      .map(([name, { title }]) =>
+        entry(
+          name === page && values.label == null,
+          link(name),
+          el("span", {}, title),
+          name === "corrections" && lake.corrections > 0 && tally(lake.corrections),
+        ),
+      ),
+  );
+  fill(
+    byId("labels"),
+    labels.items.map((row) =>
+      entry(
+        row.label === values.label,
+        labelLink(row),
+        dot(row.label),
+        el("span", {}, row.label),
+        tally(row.tracks || row.sightings),
+      ),
+    ),
+  );
+  fill(
+    byId("known-labels"),
+    labels.items.map(({ label }) => el("option", { value: label })),
+  );
   return lake;
 }
 
@@ -67,7 +93,10 @@ async function showPage() {
   }
   if (visit !== visits) return;
   Grid.current = parts.find((part) => part instanceof Grid) ?? null;
-  fill(main, parts.map((part) => (part instanceof Grid ? part.node : part))).scrollTo(0, 0);
+  fill(
+    main,
+    parts.map((part) => (part instanceof Grid ? part.node : part)),
+  ).scrollTo(0, 0);
   main.ariaBusy = "false";
   document.title = `${values.label ?? title} · lake`;
 }
@@ -93,7 +122,8 @@ const KEYS = {
 
 addEventListener("keydown", (event) => {
   const typing = event.target.closest("input:not([type=checkbox], [type=range]), textarea, select");
-  const theirs = event.target.matches(event.key === " " ? "button, input" : "[type=range]") && !/^[a-z]$/i.test(event.key);
+  const theirs =
+    event.target.matches(event.key === " " ? "button, input" : "[type=range]") && !/^[a-z]$/i.test(event.key);
   const action = KEYS[`${event.ctrlKey || event.metaKey ? "ctrl+" : ""}${event.key.toLowerCase()}`];
   if (!action || typing || theirs || event.altKey || document.querySelector("dialog[open]")) return;
   event.preventDefault();

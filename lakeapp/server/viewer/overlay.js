@@ -1,6 +1,6 @@
 // What the player draws over the picture. Boxes and masks exist on sampled frames only, so they glide in between.
 
-import { colour, maskLayer } from "./pictures.js";
+import { colour, maskShape, outlined } from "./pictures.js";
 
 /** The sample nearest to a time in its shot, the one on its other side, and how far the time is towards that one. */
 export function samplesAround(scene, time) {
@@ -48,7 +48,10 @@ const layers = new Map();
 const KEPT_LAYERS = 16;
 
 function layerOf(mask, { width, height }) {
-  if (!layers.has(mask)) layers.set(mask, maskLayer(mask.rle, width, height, colour(mask.label)));
+  if (!layers.has(mask)) {
+    const shape = maskShape(mask.rle, width, height, colour(mask.label));
+    layers.set(mask, outlined(shape, Math.ceil(shape.width / 400), 0.28));
+  }
   if (layers.size > KEPT_LAYERS) layers.delete(layers.keys().next().value);
   return layers.get(mask);
 }

@@ -15,13 +15,26 @@ export async function changesPage(lake, { before = 0, change }) {
   const key = (row) => JSON.stringify([row.was, row.now]);
   const chosen = changes.items.find((row) => key(row) === change) ?? changes.items[0];
   const iterations = Array.from({ length: lake.last_iteration + 1 }, (_, index) => [index, `${index}`]);
-  const top = heading("Changes", `${count(chosen?.changed ?? 0, "tracklet")} named differently`,
+  const top = heading(
+    "Changes",
+    `${count(chosen?.changed ?? 0, "tracklet")} named differently`,
     choice("From iteration", iterations, before, (value) => refine({ before: value })),
-    choice("To iteration", iterations, lake.iteration, (iteration) => refine({ iteration })));
+    choice("To iteration", iterations, lake.iteration, (iteration) => refine({ iteration })),
+  );
   if (!chosen) return [top, empty("Nothing changed", "These two iterations give every tracklet the same name.")];
   const chip = (row) =>
-    el(row === chosen ? "a.chip.current" : "a.chip", { href: link("changes", { before, change: key(row) }) },
-      dot(row.was), named(row.was), " → ", dot(row.now), named(row.now), tally(row.tracklets));
-  const grid = await Grid.of((page) => get("changes/tracklets", { ...between, was: chosen.was, now: chosen.now, ...page }));
+    el(
+      row === chosen ? "a.chip.current" : "a.chip",
+      { href: link("changes", { before, change: key(row) }) },
+      dot(row.was),
+      named(row.was),
+      " → ",
+      dot(row.now),
+      named(row.now),
+      tally(row.tracklets),
+    );
+  const grid = await Grid.of((page) =>
+    get("changes/tracklets", { ...between, was: chosen.was, now: chosen.now, ...page }),
+  );
   return [top, el("nav.row.chips", {}, changes.items.map(chip)), grid];
 }

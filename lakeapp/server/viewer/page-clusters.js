@@ -16,7 +16,15 @@ export async function clustersPage(lake, { cluster, named = "false" }) {
   const render = (row) =>
     tile(link("clusters", { cluster: row.category_id }), row.covers, title(row), row.label, size(row), words(row));
   const feed = await new Feed("div.tiles", (page) => get("clusters", { ...scope(), ...page, named }), render).start();
-  const which = choice("Show", [[false, "unnamed"], [true, "named"]], named, (value) => refine({ named: value }));
+  const which = choice(
+    "Show",
+    [
+      [false, "unnamed"],
+      [true, "named"],
+    ],
+    named,
+    (value) => refine({ named: value }),
+  );
   const summary = count(feed.total, named === "true" ? "named cluster" : "unnamed cluster");
   return [
     heading("Clusters", `${summary}. Open one to name all its tracklets at once.`, scopeChoices(lake), which),
@@ -25,15 +33,23 @@ export async function clustersPage(lake, { cluster, named = "false" }) {
 }
 
 async function clusterPage(id) {
-  const [grid, { items: [cluster] }] = await Promise.all([
+  const [
+    grid,
+    {
+      items: [cluster],
+    },
+  ] = await Promise.all([
     Grid.of((page) => get("tracklets", { ...scope(), ...page, cluster: id })),
     get("clusters", { ...scope(), cluster: id }),
   ]);
   if (!cluster) return [empty("No such cluster", "Each training run makes its own clusters.")];
   return [
-    heading(title(cluster), [size(cluster), words(cluster)].filter(Boolean).join(". "),
+    heading(
+      title(cluster),
+      [size(cluster), words(cluster)].filter(Boolean).join(". "),
       el("button.primary", { onclick: () => judgeCluster("rename", cluster) }, "Name all"),
-      el("button.reject", { onclick: () => judgeCluster("reject", cluster) }, "Reject all")),
+      el("button.reject", { onclick: () => judgeCluster("reject", cluster) }, "Reject all"),
+    ),
     grid,
   ];
 }

@@ -9,12 +9,20 @@ import { link, scope } from "./route.js";
 export const labelLink = ({ label, tracks }) => link(tracks ? "tracks" : "masks", { label });
 
 function labelTile(row) {
-  const counts = [[row.tracks, "track"], [row.sightings, "sighting"], [row.videos, "video"]].filter(([value]) => value);
+  const counts = [
+    [row.tracks, "track"],
+    [row.sightings, "sighting"],
+    [row.videos, "video"],
+  ].filter(([value]) => value);
   return tile(labelLink(row), row.covers, row.label, row.label, counts.map((pair) => count(...pair)).join(" · "));
 }
 
 export async function labelsPage(lake) {
-  const feed = await new Feed("div.tiles", (page) => get("labels", { ...scope(), ...page, covers: true }), labelTile).start();
+  const feed = await new Feed(
+    "div.tiles",
+    (page) => get("labels", { ...scope(), ...page, covers: true }),
+    labelTile,
+  ).start();
   const summary = `${count(feed.total, "label")} in ${count(lake.videos, "video")}, ${clock(lake.duration_s)} long`;
   const nothing = lake.trained ? empty("Nothing has a name yet", "Name a cluster, or add videos.") : nextStep(lake);
   return [

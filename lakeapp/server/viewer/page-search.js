@@ -13,5 +13,6 @@ export async function searchPage(lake, { text, tracklet }) {
   return [heading(title, `The nearest ${count(cards.length, "tracklet")}, named or not`), await Grid.ofCards(cards)];
 }
 
-searchPage.waiting = "Searching. The first search by text has to look at every tracklet, which can take minutes. " +
+searchPage.waiting =
+  "Searching. The first search by text has to look at every tracklet, which can take minutes. " +
   "The terminal that runs `lake serve` shows its progress.";

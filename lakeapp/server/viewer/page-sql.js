@@ -8,14 +8,27 @@ import { link, refine, reload, scope } from "./route.js";
 
 const ROWS = 500;
 const CELL_LETTERS = 200;
-const PLACES = ["tracklet_id", "track_id", "video_id", "frame", "start_frame", "time_s", "start_s", "end_s",
-  "x1", "y1", "x2", "y2"];
+const PLACES = [
+  "tracklet_id",
+  "track_id",
+  "video_id",
+  "frame",
+  "start_frame",
+  "time_s",
+  "start_s",
+  "end_s",
+  "x1",
+  "y1",
+  "x2",
+  "y2",
+];
 const DRAWN = ["rle", "label", "score"];
 const EXAMPLES = {
   "Longest tracks": "SELECT track_id, label, end_s - start_s AS seconds\nFROM tracks\nORDER BY seconds DESC\nLIMIT 60",
   "Least certain masks": "SELECT *\nFROM masks\nORDER BY score\nLIMIT 60",
   "Lines with a word": "SELECT video_id, start_s, end_s, text\nFROM cues\nWHERE text ILIKE '%water%'\nLIMIT 60",
-  Tables: "SELECT table_name, list(column_name ORDER BY ordinal_position) AS columns\n" +
+  Tables:
+    "SELECT table_name, list(column_name ORDER BY ordinal_position) AS columns\n" +
     "FROM information_schema.columns\nWHERE table_schema = 'main'\nGROUP BY ALL\nORDER BY 1",
 };
 
@@ -29,10 +42,16 @@ async function cardsOf({ rows }) {
   const pick = (row, names) => Object.fromEntries(Object.entries(row).filter(([name]) => names.includes(name)));
   // A column may have a place's name and hold something else. Such rows still make a table.
   const cards = await post("pictures", { ...scope(), rows: rows.map((row) => pick(row, PLACES)) }).catch(() => []);
-  const caption = (row) => Object.entries(row).filter(([name]) => ![...PLACES, ...DRAWN, "run_id"].includes(name))
-    .map(([name, value]) => (typeof value === "string" ? shown(value) : `${name} ${shown(value)}`)).join(" · ");
-  const own = ({ rle, label, score }) =>
-    ({ rle, label: label == null ? null : shown(label), score: typeof score === "number" ? score : null });
+  const caption = (row) =>
+    Object.entries(row)
+      .filter(([name]) => ![...PLACES, ...DRAWN, "run_id"].includes(name))
+      .map(([name, value]) => (typeof value === "string" ? shown(value) : `${name} ${shown(value)}`))
+      .join(" · ");
+  const own = ({ rle, label, score }) => ({
+    rle,
+    label: label == null ? null : shown(label),
+    score: typeof score === "number" ? score : null,
+  });
   return rows
     .map((row, index) => [row, cards[index]])
     .filter(([, card]) => card)
@@ -47,12 +66,20 @@ async function results(query, view) {
     el(pictures === (name === "pictures") ? "a.current" : "a", { href: link("sql", { query, view: name }) }, text);
   const names = answer.columns.map((column) => column.name);
   return [
-    el("div.row.result", {},
+    el(
+      "div.row.result",
+      {},
       cards.length > 0 && el("nav.tabs", {}, tab("pictures", "Pictures"), tab("table", "Table")),
       count(answer.rows.length, "row"),
       answer.truncated && el("span.notice", {}, answer.note),
-      answer.warnings.map((warning) => el("span.notice", {}, warning))),
-    pictures ? await Grid.ofCards(cards) : table(names, answer.rows.map((row) => names.map((name) => shown(row[name])))),
+      answer.warnings.map((warning) => el("span.notice", {}, warning)),
+    ),
+    pictures
+      ? await Grid.ofCards(cards)
+      : table(
+          names,
+          answer.rows.map((row) => names.map((name) => shown(row[name]))),
+        ),
   ];
 }
 
@@ -65,8 +92,12 @@ export async function sqlPage(lake, { query, view }) {
   return [
     heading("SQL", "Rows with a tracklet_id, a track_id, or a video_id and a frame or time, show as pictures."),
     box,
-    el("div.row.chips", {},
-      el("button.primary", { onclick: run }, "Run ", el("kbd", {}, "Ctrl ↵")), Object.entries(EXAMPLES).map(example)),
+    el(
+      "div.row.chips",
+      {},
+      el("button.primary", { onclick: run }, "Run ", el("kbd", {}, "Ctrl ↵")),
+      Object.entries(EXAMPLES).map(example),
+    ),
     query ? await results(query, view).catch((error) => el("pre.error", {}, error.message)) : null,
   ];
 }

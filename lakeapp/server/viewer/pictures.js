@@ -4,8 +4,20 @@ import { get } from "./api.js";
 import { el } from "./dom.js";
 import { scope } from "./route.js";
 
-const PALETTE = ["#38bdf8", "#fbbf24", "#f472b6", "#a3e635", "#c084fc", "#fb923c", "#2dd4bf", "#fde047", "#818cf8",
-  "#fda4af", "#86efac", "#e879f9"];
+const PALETTE = [
+  "#38bdf8",
+  "#fbbf24",
+  "#f472b6",
+  "#a3e635",
+  "#c084fc",
+  "#fb923c",
+  "#2dd4bf",
+  "#fde047",
+  "#818cf8",
+  "#fda4af",
+  "#86efac",
+  "#e879f9",
+];
 const UNNAMED = "#e2e8f0";
 const SURROUNDINGS = 1.35; // A thumbnail is this much larger than its box.
 const OVERSAMPLING = 1.25; // A grid's cells grow a little when the player opens.
@@ -30,7 +42,7 @@ export const frameUrl = (videoId, frame) => `api/videos/${videoId}/frames/${fram
 /** The run lengths in COCO's compressed counts: five bits a character, each run relative to the one two back. */
 export function runLengths(rle) {
   const runs = [];
-  for (let at = 0; at < rle.length; ) {
+  for (let at = 0; at < rle.length;) {
     let [value, shift, bits] = [0, 0, 0];
     do {
       bits = rle.charCodeAt(at++) - 48;
@@ -43,8 +55,8 @@ export function runLengths(rle) {
   return runs;
 }
 
-/** A picture of the whole frame that holds only the mask: a light tint with a solid edge. */
-export function maskLayer(rle, width, height, tint) {
+/** A picture of the whole frame that holds only the mask, in one solid colour. */
+export function maskShape(rle, width, height, tint) {
   const outline = new Path2D();
   let at = 0;
   runLengths(rle).forEach((length, index) => {
@@ -57,16 +69,27 @@ export function maskLayer(rle, width, height, tint) {
     at = end;
   });
   const scale = Math.min(1, MASK_SIDE / Math.max(width, height));
-  const [shape, layer] = [0, 1].map(() => new OffscreenCanvas(Math.ceil(width * scale), Math.ceil(height * scale)));
+  const shape = new OffscreenCanvas(Math.ceil(width * scale), Math.ceil(height * scale));
   const brush = shape.getContext("2d");
   brush.scale(scale, scale);
   brush.fillStyle = tint;
   brush.fill(outline);
+  return shape;
+}
+
+/** A shape with a solid edge, `edge` of its pixels wide, and an inside that shows through. */
+export function outlined(shape, edge, opacity) {
+  const layer = new OffscreenCanvas(shape.width, shape.height);
   const pen = layer.getContext("2d");
-  const edge = Math.max(1, Math.round(layer.width / 400));
-  for (const [dx, dy] of [[edge, 0], [-edge, 0], [0, edge], [0, -edge]]) pen.drawImage(shape, dx, dy);
+  for (const [dx, dy] of [
+    [edge, 0],
+    [-edge, 0],
+    [0, edge],
+    [0, -edge],
+  ])
+    pen.drawImage(shape, dx, dy);
   pen.globalCompositeOperation = "destination-out";
-  pen.globalAlpha = 0.72;
+  pen.globalAlpha = 1 - opacity;
   pen.drawImage(shape, 0, 0);
   return layer;
 }
@@ -100,13 +123,21 @@ async function paint(canvas, card, size) {
   const pen = canvas.getContext("2d");
   pen.imageSmoothingQuality = "high";
   pen.setTransform(scale, 0, 0, scale, -left * scale, -top * scale);
-  pen.drawImage(image, 0, 0, card.width, card.height);
-  for (const rle of masks) {
-    pen.drawImage(maskLayer(rle, card.width, card.height, colour(card.label)), 0, 0, card.width, card.height);
-  }
+  const draw = (picture, how) => {
+    pen.globalCompositeOperation = how;
+    pen.drawImage(picture, 0, 0, card.width, card.height);
+  };
+  // A tint is lost on a small picture, so everything but the masks is dimmed instead.
+  const shapes = masks.map((rle) => maskShape(rle, card.width, card.height, colour(card.label)));
+  pen.fillStyle = "#000a";
+  if (shapes.length) pen.fillRect(0, 0, card.width, card.height);
+  for (const shape of shapes) draw(shape, "destination-out");
+  draw(image, "destination-over");
+  const line = (2 * density) / scale;
+  for (const shape of shapes) draw(outlined(shape, (line * shape.width) / card.width, 0), "source-over");
   if (card.box && !masks.length) {
     const [x1, y1, x2, y2] = card.box;
-    Object.assign(pen, { strokeStyle: colour(card.label), lineWidth: 2 * density / scale, lineJoin: "round" });
+    Object.assign(pen, { strokeStyle: colour(card.label), lineWidth: line, globalCompositeOperation: "source-over" });
     pen.strokeRect(x1, y1, x2 - x1, y2 - y1);
   }
 }

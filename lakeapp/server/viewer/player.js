@@ -4,11 +4,12 @@ import { get } from "./api.js";
 import { clock, el, fill } from "./dom.js";
 import { openFootage } from "./footage.js";
 import { drawOverlay, samplesAround } from "./overlay.js";
-import { colour } from "./pictures.js";
+import { colour, frameUrl } from "./pictures.js";
 import { scope } from "./route.js";
 import { complain } from "./toast.js";
 
 const SCENE_S = 20; // Results are fetched in pieces this long, so an hour opens as fast as a clip.
+const LINGER_MS = 80; // A card that a held key only passes over opens no video.
 const INSIDE_S = 0.01; // Seeking to a frame's very start may show the one before.
 const shown = { boxes: true, masks: true, unnamed: false, sound: false };
 let playing = !matchMedia("(prefers-reduced-motion: reduce)").matches;
@@ -39,6 +40,7 @@ export class Player {
     this.range = [card.start_s, card.end_s];
     this.canvas = el("canvas", { onclick: () => this.toggle() });
     this.canvas.style.setProperty("--aspect", card.width / card.height);
+    this.canvas.style.backgroundImage = `url(${frameUrl(card.video_id, card.frame)})`; // Until the footage has loaded.
     this.subtitle = el("p.subtitle");
     this.button = el("button.play", { onclick: () => this.toggle() });
     this.slider = el("input", { type: "range", step: "any", ariaLabel: "Time" });
@@ -49,17 +51,30 @@ export class Player {
     const option = (text, checked, onchange) =>
       el("label", {}, el("input", { type: "checkbox", checked, onchange: (e) => onchange(e.target.checked) }), text);
     const layer = (text, name) => option(text, shown[name], (checked) => this.#show(name, checked));
-    this.node = el("div.player", {},
+    this.node = el(
+      "div.player",
+      {},
       el("div.screen", {}, this.canvas, this.subtitle),
       el("div.row.transport", {}, this.button, this.slider, this.time),
-      el("div.row.options", {},
-        layer("Boxes", "boxes"), layer("Masks", "masks"), layer("Unnamed", "unnamed"), layer("Sound", "sound"),
-        option("Whole video", false, (whole) => this.#cover(whole ? [0, card.duration_s] : [card.start_s, card.end_s]))),
-      this.note);
+      el(
+        "div.row.options",
+        {},
+        layer("Boxes", "boxes"),
+        layer("Masks", "masks"),
+        layer("Unnamed", "unnamed"),
+        layer("Sound", "sound"),
+        option("Whole video", false, (whole) => this.#cover(whole ? [0, card.duration_s] : [card.start_s, card.end_s])),
+      ),
+      this.note,
+    );
     this.#cover(this.range);
     this.#play();
+    setTimeout(() => this.#closed || this.#open(), LINGER_MS);
+  }
+
+  #open() {
     const use = (footage) => this.#use(footage);
-    openFootage(card.video_id, use).then(use, complain);
+    openFootage(this.card.video_id, use).then(use, complain);
     this.#tick();
   }
 
@@ -157,12 +172,20 @@ export class Player {
 
   /** The subtitle, and under the player the lines said during this stretch or tied to this track. */
   #write(scene, current) {
-    fill(this.subtitle, current.map((cue) => el("span", {}, markedText(cue))));
-    const tied = (cue) => cue.words.some((word) => word.tracklet_ids.some((id) => this.card.tracklet_ids?.includes(id)));
+    fill(
+      this.subtitle,
+      current.map((cue) => el("span", {}, markedText(cue))),
+    );
+    const tied = (cue) =>
+      cue.words.some((word) => word.tracklet_ids.some((id) => this.card.tracklet_ids?.includes(id)));
     const lines = scene.cues.filter((cue) => tied(cue) || (cue.end_s > this.range[0] && cue.start_s < this.range[1]));
     const line = (cue) =>
-      el(current.includes(cue) ? "button.current" : "button", { onclick: () => this.#jump(cue) },
-        el("time", {}, clock(cue.start_s)), el("span", { dir: "auto" }, markedText(cue)));
+      el(
+        current.includes(cue) ? "button.current" : "button",
+        { onclick: () => this.#jump(cue) },
+        el("time", {}, clock(cue.start_s)),
+        el("span", { dir: "auto" }, markedText(cue)),
+      );
     fill(this.transcript, lines.length > 0 && el("h3", {}, "Narration"), lines.map(line));
   }
 

@@ -15,7 +15,10 @@ addEventListener("beforeunload", (event) => waiting && event.preventDefault());
 
 function enqueue(job) {
   waiting += 1;
-  queue = queue.then(job).catch(complain).then(() => --waiting || dispatchEvent(new Event("lake-corrected")));
+  queue = queue
+    .then(job)
+    .catch(complain)
+    .then(() => --waiting || dispatchEvent(new Event("lake-corrected")));
 }
 
 /** Resolves once every correction given so far is stored. */
@@ -44,8 +47,12 @@ export async function judge(verdict) {
     verdict,
     label,
     tracklets: cards.flatMap((card) => card.tracklet_ids ?? []),
-    masks: masks.map(({ video_id, old_label, start_frame, end_frame }) => (
-      { video_id, label: old_label, start_frame, end_frame })),
+    masks: masks.map(({ video_id, old_label, start_frame, end_frame }) => ({
+      video_id,
+      label: old_label,
+      start_frame,
+      end_frame,
+    })),
   };
   enqueue(async () => {
     const made = await post("corrections", body).catch((error) => {

@@ -1,7 +1,8 @@
 """One streaming decode of a video, into the windows that every picture stage works on."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import av
 import cv2
@@ -20,8 +21,7 @@ from lakeapp.models.progress import Report, silent
 SMALL_SIDE = 240
 
 
-@dataclass(frozen=True)
-class VideoFacts:
+class VideoFacts(NamedTuple):
     """What only a whole decode can tell."""
 
     width: int
@@ -58,7 +58,7 @@ class Decode:
             yield from cutter.end_shot(timeline.count, duration_s)
             self.facts = VideoFacts(
                 *cutter.display.size,
-                fps=round(timeline.count / duration_s, 3),
+                fps=timeline.clock.fps(),
                 frame_count=timeline.count,
                 duration_s=duration_s,
                 status="partial" if timeline.damaged else "ok",
@@ -68,15 +68,18 @@ class Decode:
 def read_frames(path: str, numbers: Iterable[int]) -> Iterator[tuple[int, np.ndarray]]:
     """These frames of a source in ascending order, as RGB at the video's size, numbered and corrected as at ingest."""
     wanted = set(numbers)
+    last = max(wanted, default=-1)
+    dense = any(number + 1 in wanted for number in wanted)  # Samples are frames that were not skipped; runs are not.
     with open_container(str(path)) as container:
-        timeline = Timeline(container)
-        display = None
+        timeline = Timeline(container, hurry="" if dense else str(path))
+        display, following = None, 0
         for shown in timeline:
             display = display or Display(timeline.stream, shown.frame)
-            if shown.number in wanted:
-                wanted.remove(shown.number)
-                yield shown.number, display.picture(shown.frame, display.size)
-            if not wanted:
+            skipped = shown.skipped() if shown.skipped and not wanted.isdisjoint(range(following, shown.number)) else []
+            for chosen in (*skipped, shown):
+                if chosen.number in wanted:
+                    yield chosen.number, display.picture(chosen.frame, display.size)
+            if (following := shown.number + 1) > last:
                 return
 
 

@@ -6,6 +6,7 @@ from av.video.stream import VideoStream
 from lakeapp.ingest.clock import Clock
 
 MISSING_S = 0.5  # headers round their durations, so a file may end this much early and still be whole
+RARE = 0.05  # of the frames
 MOST_FRAMING_BYTES = 100  # between two packets of a sound Matroska file
 
 
@@ -23,10 +24,7 @@ class Losses:
         stamp = packet.dts if packet.pts is None else packet.pts
         if stamp is not None:
             self._read_to_s = max(self._read_to_s, (stamp + (packet.duration or 0)) * float(packet.time_base))
-        if self._clock.may_jump:
-            self._stepped_over |= packet.is_corrupt
-        else:
-            self._cut |= packet.is_corrupt
+        self._cut |= packet.is_corrupt and not self._clock.may_jump  # Joining broadcasts flags packets too.
         if self._is_matroska and packet.pos is not None:
             self._stepped_over |= self._next_byte is not None and packet.pos > self._next_byte + MOST_FRAMING_BYTES
             extras = sum(side.data_size for side in packet.iter_sidedata())
@@ -34,9 +32,12 @@ class Losses:
             self._next_byte = ((self._next_byte or 0) if laced else packet.pos) + packet.size + extras
 
     def any(self) -> bool:
-        """Once every packet has been seen. A joined broadcast or a padded file has breaks too, but loses no time."""
-        short = self._promised_s() > self._read_to_s + max(MISSING_S, 2 * self._clock.period_s)
-        return short or self._cut or (self._stepped_over and self._clock.has_holes)
+        """Once every packet has been seen and every frame timed."""
+        clock = self._clock
+        short = self._promised_s() > self._read_to_s + max(MISSING_S, 2 * clock.period_s)
+        # A broadcast keeps a steady rate, so a few holes are lost frames. With many, its rate varies after all.
+        dropouts = clock.may_jump and clock.holes <= 2 + RARE * clock.count
+        return short or self._cut or (clock.holes > 0 and (dropouts or self._stepped_over))
 
     def _promised_s(self) -> float:
         container = self._stream.container

@@ -1,6 +1,7 @@
 """Leave out the H.264 frames that no other frame depends on. They are a third of a typical decode."""
 
 import heapq
+import math
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ from lakeapp.ingest.container import main_stream, open_container
 WIDEST_HOLE_S = 0.13  # between decoded frames: half a step, so that steps stay evenly spaced
 REORDERED = 32  # packets within which H.264 may shuffle its frames
 FREE_DECODES = 500  # how much more than skipping has saved `recover` may spend, before skipping stops
+NOTICE_S = 5  # more than any decoder reads ahead, so that where skipping stops does not depend on its threads
+PROGRESSIVE = 1  # FFmpeg's field order
 SLICES = (1, 5)  # the types of NAL unit that hold a picture
 
 
@@ -21,27 +24,27 @@ class Skipper:
 
     def __init__(self, path: str, stream: VideoStream) -> None:
         self.path = path
-        self.pays = True
         header = stream.codec_context.extradata or b""
         # These containers give each frame one packet with its true time, so it can be counted without being decoded.
         counted = stream.container.format.name.startswith(("mov", "matroska"))
-        self._applies = counted and stream.codec_context.name == "h264" and len(header) > 4 and header[0] == 1
+        whole_frames = stream.codec_context.name == "h264" and stream.codec_context.field_order == PROGRESSIVE
+        self._applies = counted and whole_frames and len(header) > 4 and header[0] == 1
         self._length_bytes = (header[4] & 3) + 1 if self._applies else 0
         self._widest_hole = WIDEST_HOLE_S / float(stream.time_base or 1)
         self._kept: deque[int] = deque(maxlen=REORDERED)
         self._waiting: list[int] = []
         self._credit = FREE_DECODES
+        self._notice = NOTICE_S / float(stream.time_base or 1)
+        self._pays_until = math.inf
 
-    def is_spare(self, packet: av.Packet, latest: av.VideoFrame | None) -> bool:
-        """Whether to do without this packet, given the latest frame decoded. If so, `passed` will report its time."""
+    def is_spare(self, packet: av.Packet) -> bool:
+        """Whether to do without this packet. If so, `passed` will report its time."""
         stamp = packet.pts
         if not self._applies or stamp is None or packet.is_discard:
             return False
-        steady = latest is not None and not latest.interlaced_frame and not packet.is_corrupt
-        if steady and self._is_unreferenced(packet) and self._leaves_small_hole(stamp):
+        if not packet.is_corrupt and self._is_unreferenced(packet) and self._leaves_small_hole(stamp):
             heapq.heappush(self._waiting, stamp)
-            self._credit += 1
-            return True
+            return stamp < self._pays_until
         self._kept.append(stamp)
         return False
 
@@ -50,7 +53,9 @@ class Skipper:
         stamps = []
         while stamp is not None and self._waiting and self._waiting[0] <= stamp:
             stamps.append(heapq.heappop(self._waiting))
-        return [spare for spare in stamps if spare != stamp]
+        stamps = [spare for spare in stamps if spare != stamp]
+        self._credit += len(stamps)
+        return stamps
 
     def recover(self, stamps: list[int]) -> dict[int, av.VideoFrame]:
         """The frames with these times, decoded again from the key frame before them; fewer if the file is damaged."""
@@ -61,7 +66,8 @@ class Skipper:
                 break
             if frame.pts in stamps:
                 found[frame.pts] = frame
-        self.pays &= self._credit > 0
+        if self._credit < 0:
+            self._pays_until = min(self._pays_until, stamps[0] + self._notice)
         return found
 
     def _leaves_small_hole(self, stamp: int) -> bool:

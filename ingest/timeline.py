@@ -36,12 +36,15 @@ class Timeline:
         self.container = container
         self.stream = main_stream(container)
         self.clock = Clock(self.stream)
-        self.count = 0
         self.damaged = False
         self._hurry = bool(hurry)
         self._threads = threads
         self._skipper = Skipper(hurry, self.stream)
         self._losses = Losses(self.stream, self.clock)
+
+    @property
+    def count(self) -> int:
+        return self.clock.count
 
     @property
     def origin_s(self) -> float:
@@ -60,18 +63,18 @@ class Timeline:
         codec = self.stream.codec_context
         codec.thread_type, codec.thread_count = "AUTO", self._threads
         codec.options = {"max_pixels": str(MOST_PIXELS)}
-        latest = None
+        started = False
         for packet in self._packets():
-            if packet and self._skipper.is_spare(packet, latest) and self._hurry and self._skipper.pays:
+            if packet and self._skipper.is_spare(packet) and self._hurry:
                 continue
             try:
                 frames = codec.decode(packet)
             except av.FFmpegError:
                 # A recording may begin in the middle of a group of pictures, and has lost nothing by it.
-                self.damaged |= latest is not None
+                self.damaged |= started
                 continue
-            for latest in frames:
-                yield latest
+            started |= bool(frames)
+            yield from frames
 
     def _packets(self) -> Iterator[av.Packet | None]:
         """The video's packets, then None to drain the decoder. Every stream is read, to see what the file lacks."""
@@ -90,15 +93,15 @@ class Timeline:
 
     def _show(self, frame: av.VideoFrame, following: av.VideoFrame | None) -> Shown:
         self.damaged |= frame.is_corrupt and self.count > 0
-        skipped = {stamp: self._next(stamp) for stamp in self._skipper.passed(frame.pts)}
+        passed = self._skipper.passed(frame.pts)
+        skipped = {stamp: self._next(stamp) for stamp in passed} if self.count else {}  # None comes before the first.
         stamp = self.clock.stamp(frame)
         stray = following and self.clock.is_stray(stamp, self.clock.stamp(following))
         number, time_s = self._next(None if stray else stamp, frame.duration)
         return Shown(number, time_s, frame, partial(self._recover, skipped) if skipped and self._hurry else None)
 
     def _next(self, stamp: int | None, duration: int = 0) -> tuple[int, float]:
-        self.count += 1
-        return self.count - 1, self.clock.tick(stamp, duration)
+        return self.count, self.clock.tick(stamp, duration)
 
     def _recover(self, skipped: dict[int, tuple[int, float]]) -> list[Shown]:
         found = self._skipper.recover(list(skipped))

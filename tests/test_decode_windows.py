@@ -85,9 +85,9 @@ def test_cuts_are_exact_even_on_skipped_frames(film, monkeypatch):
 
 def test_cuts_stay_exact_when_skipping_stops_paying(tmp_path, monkeypatch):
     monkeypatch.setattr(skipping, "FREE_DECODES", 0)
-    path = write_video(tmp_path / "a.mkv", shots(*[13] * 8), options=FIXED_GROUPS)
-    assert cuts(path) == list(range(13, 104, 13))
-    assert decoded(path)[1].frame_count == 104
+    path = write_video(tmp_path / "a.mkv", shots(*[13] * 20), options=FIXED_GROUPS)
+    assert cuts(path) == list(range(13, 260, 13))
+    assert decoded(path)[1].frame_count == 260
 
 
 def test_a_cut_between_shots_with_the_same_colours(tmp_path):
@@ -124,7 +124,7 @@ def test_no_false_cuts(tmp_path, kind):
 
 
 def test_threads_change_nothing(film):
-    for one, other in zip(decoded(film)[0], Decode(film, SamplingSettings(), threads=4), strict=True):
+    for one, other in zip(decoded(film)[0], Decode(film, SamplingSettings(), threads=8), strict=True):
         assert np.array_equal(one.frames, other.frames) and np.array_equal(one.small, other.small)
 
 
@@ -132,10 +132,11 @@ def test_chosen_frames_come_at_full_size_under_ingests_numbers(tmp_path):
     path = write_video(tmp_path / "a.mp4", scene(30, size=(1280, 720)), options=FIXED_GROUPS)
     (window,), _ = decoded(path)
     assert window.images[0].shape == (360, 640, 3)
-    frames = dict(read_frames(path, [29, 1, 2, 3, 500]))
-    assert list(frames) == [1, 2, 3, 29]
-    for number, picture in frames.items():
-        assert picture.shape == (720, 1280, 3) and square_corner(picture) == (square_x(number), 20)
+    for wanted in ([1, 2, 3], [1, 4, 7, 29]):
+        frames = dict(read_frames(path, [500, *wanted]))
+        assert list(frames) == wanted
+        for number, picture in frames.items():
+            assert picture.shape == (720, 1280, 3) and square_corner(picture) == (square_x(number), 20)
 
 
 @pytest.mark.parametrize("frames", [1, 2, 5])

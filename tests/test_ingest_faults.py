@@ -5,39 +5,17 @@ import shutil
 import signal
 import subprocess
 import sys
-import threading
 import time
 from pathlib import Path
 
 import pytest
 
 from lakeapp import Lake
-from lakeapp.jobs import crew, decoding, narrating
+from lakeapp.jobs import crew
 from lakeapp.models.errors import LakeError
 from tests.videos import scene, shots, write_video
 
-REAL_WINDOWS, REAL_TELL = decoding.windows_of, narrating.tell
 COMMAND = [sys.executable, "-c", "import sys; from lakeapp.cli import main; sys.exit(main())", "ingest"]
-
-
-def faulty_windows(path, *arguments):
-    """Runs in the decoder's process, and fails after the first window in the way that the file's name says."""
-    windows = REAL_WINDOWS(path, *arguments)
-    yield next(windows)
-    if "crash" in path:
-        os.kill(os.getpid(), signal.SIGSEGV)
-    if "hang" in path:
-        threading.Event().wait()
-    if "grow" in path:
-        with Path(path).open("ab") as file:
-            file.write(bytes(8))
-    yield from windows
-
-
-def faulty_tell(path, *arguments):
-    if "mute" in path:
-        os.kill(os.getpid(), signal.SIGKILL)
-    yield from REAL_TELL(path, *arguments)
 
 
 def test_a_crash_or_a_hang_costs_only_that_file(tmp_path_factory, monkeypatch):
@@ -46,8 +24,8 @@ def test_a_crash_or_a_hang_costs_only_that_file(tmp_path_factory, monkeypatch):
         write_video(folder / f"{name}.mp4", shots(8, 8, seed=seed))
     lake = Lake(folder / "lake")
     with monkeypatch.context() as patch:
-        patch.setattr(decoding, "windows_of", faulty_windows)
-        patch.setattr(narrating, "tell", faulty_tell)
+        patch.setattr(crew, "DECODER", "tests.faulty")
+        patch.setattr(crew, "NARRATOR", "tests.faulty")
         patch.setattr(crew, "DECODER_PATIENCE_S", 5)
         report = lake.ingest(folder)
     assert {Path(path).stem: reason for path, reason in report.failures.items()} == {
@@ -89,7 +67,7 @@ def test_a_full_disk_stops_the_run_and_is_no_videos_fault(tmp_path, monkeypatch)
     assert lake.sql("FROM failures").is_empty() and lake.sql("FROM videos").is_empty()
 
 
-def helpers_of(pid):
+def children_of(pid):
     lists = Path(f"/proc/{pid}/task").glob("*/children")
     return [int(child) for children in lists for child in children.read_text().split()]
 
@@ -124,7 +102,7 @@ def test_a_stopped_ingest_leaves_no_process_and_goes_on_later(tmp_path, how):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         wait_until(lambda: (lake.path / "catalog.sqlite").exists() and lake.store.known().videos)
-        helpers = helpers_of(process.pid)
+        helpers = children_of(process.pid)
         os.killpg(process.pid, how)
         said = process.communicate(timeout=60)[1]
     assert helpers and "Traceback" not in said

@@ -1,15 +1,20 @@
 """Ingest on a real Ray cluster of two nodes, bound to loopback, with the dashboard and usage statistics off."""
 
+import os
+import signal
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
 from lakeapp import Lake
 from lakeapp.jobs.cluster import private_ray
 from lakeapp.store.schema import STAGES
+from tests.test_ingest_faults import children_of
 from tests.videos import shots, write_srt, write_video
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not find_spec("ray"), reason="needs ray")]
@@ -34,6 +39,12 @@ def footage(tmp_path_factory):
     return folder, rows(local)
 
 
+@pytest.fixture(autouse=True)
+def ray_environment(monkeypatch):
+    monkeypatch.setenv("RAY_AUTH_TOKEN", "made-up")  # Otherwise Ray saves one in the home folder.
+    monkeypatch.setenv("RAY_worker_niceness", "0")  # Otherwise its workers starve on a busy machine.
+
+
 @pytest.fixture
 def cluster():
     with private_ray():
@@ -49,24 +60,20 @@ def cluster():
 
 
 def test_two_nodes_and_a_killed_worker_give_the_rows_of_a_local_ingest(footage, cluster, tmp_path):
-    import psutil  # Ray brings its own.
-
     folder, local_rows = footage
-    raylets = [psutil.Process(node.all_processes["raylet"][0].process.pid) for node in cluster.list_all_nodes()]
+    raylets = [node.all_processes["raylet"][0].process.pid for node in cluster.list_all_nodes()]
     lake, finished, killed, busy_nodes = Lake(tmp_path / "lake"), threading.Event(), [], set()
 
     def kill_a_worker_on_the_way():
-        while not finished.wait(0.02):
+        while not finished.wait(0.1):
             for raylet in raylets:
-                for worker in raylet.children():
-                    try:
-                        if "ray::_work" in " ".join(worker.cmdline()):
-                            busy_nodes.add(raylet.pid)
-                            if not killed and any(".parquet" in file.path for file in worker.open_files()):
-                                worker.kill()
-                                killed.append(worker.pid)
-                    except psutil.NoSuchProcess:
-                        continue
+                with suppress(OSError):  # A process has ended meanwhile.
+                    for worker in children_of(raylet):
+                        if "ray::_work" in Path(f"/proc/{worker}/cmdline").read_text():
+                            busy_nodes.add(raylet)
+                            if not killed and lake.store.known().videos:
+                                os.kill(worker, signal.SIGKILL)
+                                killed.append(worker)
 
     killer = threading.Thread(target=kill_a_worker_on_the_way)
     killer.start()

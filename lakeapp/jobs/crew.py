@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import closing, contextmanager
-from dataclasses import astuple
 from functools import partial
 from queue import LifoQueue
 from typing import TYPE_CHECKING, Any
@@ -14,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from lakeapp.ingest.sources import video_id_of
 from lakeapp.jobs.fingerprints import id_bases
 from lakeapp.jobs.places import is_unchanged
-from lakeapp.jobs.planning import Outcome, Task, tags_fingerprint
+from lakeapp.jobs.planning import Outcome, Task, Told, tags_fingerprint
 from lakeapp.jobs.worker import Stopped, Worker, unexpected
 from lakeapp.models.errors import LakeError, UnreadableFile
 from lakeapp.models.progress import Report, silent
@@ -25,9 +24,9 @@ from lakeapp.store.schema import STAGES
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from lakeapp.jobs.narrating import Told
     from lakeapp.store.staging import Staging
 
+DECODER, NARRATOR = "lakeapp.jobs.decoding", "lakeapp.jobs.narrating"
 DECODER_PATIENCE_S = 60
 NARRATOR_PATIENCE_S = 600  # it may have to fetch the parser, or to read a long film through for its subtitles
 ABANDON_S = 5
@@ -46,10 +45,8 @@ class Crew:
         self.cores = cores
         self.lanes = lanes
         narrators = min(lanes, -(-cores // CORES_PER_NARRATOR))
-        self._narrators = _Pool(
-            narrators * narrates, "the subtitle reader", "lakeapp.jobs.narrating", NARRATOR_PATIENCE_S
-        )
-        self._decoders = _Pool(lanes * decodes, "the decoder", "lakeapp.jobs.decoding", DECODER_PATIENCE_S, ONE_THREAD)
+        self._narrators = _Pool(narrators * narrates, "the subtitle reader", NARRATOR, NARRATOR_PATIENCE_S)
+        self._decoders = _Pool(lanes * decodes, "the decoder", DECODER, DECODER_PATIENCE_S, ONE_THREAD)
         self._threads = ThreadPoolExecutor(lanes, "ingest")
         self._narrations = ThreadPoolExecutor(narrators, "narration")
         self._loaded = threading.Event()
@@ -135,7 +132,6 @@ class Crew:
             raise Stopped
         from lakeapp.ingest.analysis import analyse
         from lakeapp.ingest.window import Window
-        from lakeapp.jobs.decoding import content_of, windows_of
 
         path, settings, facts = task.source.path, self.settings, []
 
@@ -147,12 +143,12 @@ class Crew:
                 if isinstance(item, Window):
                     yield item
                 else:
-                    facts.extend(astuple(item))
+                    facts.extend(item)
 
         wanted = {table for stage in task.redo for table in STAGES[stage]}
         with self._decoders.borrow() as decoder:
-            (content,) = [task.content] if task.content else decoder.run(content_of, path, report=silent)
-            with closing(decoder.run(windows_of, path, settings.sampling, threads, report=report)) as decoded:
+            (content,) = [task.content] if task.content else decoder.run("content_of", path, report=silent)
+            with closing(decoder.run("windows_of", path, settings.sampling, threads, report=report)) as decoded:
                 made = analyse(windows(), settings.proposals, settings.segmentation, settings.models, self.cores)
                 batches = _with_ids(
                     ((table, rows) for table, rows in made if table in wanted), id_bases(content, task.decode)
@@ -202,12 +198,10 @@ class _Narration:
                     self._worker.interrupt()
 
     def _tell(self, narrators: _Pool, task: Task, settings: Settings, report: Report) -> Told:
-        from lakeapp.jobs.narrating import tell
-
         with narrators.borrow() as worker:
             self._worker = worker
             try:
-                (told,) = worker.run(tell, task.source.path, task.telling, settings, report=report)
+                (told,) = worker.run("tell", task.source.path, task.telling, settings, report=report)
             finally:
                 with self._lock:
                     self._worker = None

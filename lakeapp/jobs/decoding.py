@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import cv2
 
 from lakeapp.ingest.container import main_stream, open_container
-from lakeapp.ingest.decode import Decode, VideoFacts
+from lakeapp.ingest.decode import Decode
 from lakeapp.ingest.settings import SamplingSettings
 from lakeapp.ingest.sources import read_content
 from lakeapp.ingest.window import Window
@@ -19,9 +19,11 @@ def content_of(path: str, report: Report) -> Iterator[str]:
     yield read_content(path, on_read=lambda _: report("reading", 0, 0)).whole
 
 
-def windows_of(path: str, settings: SamplingSettings, threads: int, report: Report) -> Iterator[Window | VideoFacts]:
+def windows_of(
+    path: str, settings: SamplingSettings, threads: int, report: Report
+) -> Iterator[Window | tuple[object, ...]]:
     """The video's windows, and last its facts."""
     cv2.setNumThreads(0)  # Its pictures are too small to be worth sharing out.
     decode = Decode(path, settings, report, threads)
     yield from decode
-    yield decode.facts
+    yield tuple(decode.facts)  # A plain tuple spares the other process the import of PyAV.

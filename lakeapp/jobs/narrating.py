@@ -1,25 +1,14 @@
 """What runs in a narrator's process: the narration stage, and the rule that keeps rows whose source is gone."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
-
-import pyarrow as pa
+from typing import Any
 
 from lakeapp.ingest.sources import local_copies
 from lakeapp.ingest.text.narration import narrate
 from lakeapp.jobs.fingerprints import fingerprint
-from lakeapp.jobs.planning import Telling
+from lakeapp.jobs.planning import Telling, Told
 from lakeapp.models.progress import Report
 from lakeapp.settings import Settings
-
-
-class Told(NamedTuple):
-    """A video's narration. Without a fingerprint, the lake keeps the one that it has."""
-
-    fingerprint: str | None
-    tables: list[tuple[str, pa.Table]]
-    note: dict[str, Any]
-    refused: dict[str, str]
 
 
 def tell(path: str, telling: Telling, settings: Settings, report: Report) -> Iterator[Told]:

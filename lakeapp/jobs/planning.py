@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lakeapp.jobs.fingerprints import fingerprint
 from lakeapp.jobs.identity import Identified
 from lakeapp.jobs.places import is_unchanged
 from lakeapp.jobs.tagging import TagNote, noted_tags
 from lakeapp.store.records import DataFile, Source, Video
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 TAGS_VERSION = 1  # Part of the stage's fingerprint: raise it when the same tags would give other rows.
 
@@ -20,6 +23,15 @@ class Telling(NamedTuple):
     subtitles: list[Source]
     speech: str | None  # the model to transcribe with, if that was asked for
     earlier: Mapping[str, Any]  # the note on the narration that the lake holds; empty if it holds none
+
+
+class Told(NamedTuple):
+    """A video's narration. Without a fingerprint, the lake keeps the one that it has."""
+
+    fingerprint: str | None
+    tables: list[tuple[str, "pa.Table"]]
+    note: dict[str, Any]
+    refused: dict[str, str]
 
 
 @dataclass(frozen=True)

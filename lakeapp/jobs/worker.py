@@ -13,7 +13,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator
 from contextlib import suppress
 from typing import Any
 
@@ -42,8 +42,8 @@ class Worker:
         self._lock = threading.Lock()
         self._start()
 
-    def run(self, function: Callable[..., Iterator[Any]], *args: object, report: Report) -> Generator[Any, None, None]:
-        """What `function(*args, report)` yields in the other process. Its log messages and errors arrive here."""
+    def run(self, function: str, *args: object, report: Report) -> Generator[Any, None, None]:
+        """What the module's `function(*args, report)` yields there. Its log messages and errors arrive here too."""
         if self._process.poll() is not None:
             self._start()
         finished = False
@@ -125,7 +125,8 @@ class Worker:
         except TimeoutError:
             raise UnreadableFile(f"{self.title} hung: it made no progress in {self.patience_s:g} seconds") from None
         except (EOFError, OSError, pickle.UnpicklingError):
-            status = self._process.wait()
+            self.interrupt()
+            status = self._process.returncode
             if self._closed:
                 raise Stopped from None
             cause = (signal.strsignal(-status) or "a signal").lower() if status < 0 else f"exit status {status}"
@@ -174,7 +175,7 @@ def _serve(descriptor: int, module: str) -> None:
     threading.Thread(target=_die_with_parent, daemon=True).start()
     connection = socket.socket(fileno=descriptor)
     requests, replies = connection.makefile("rb"), _Replies(connection)
-    importlib.import_module(module)
+    functions = importlib.import_module(module)
     replies.send("started")
     logging.getLogger("lakeapp").addHandler(replies)
     logging.getLogger("lakeapp").setLevel(logging.INFO)
@@ -182,7 +183,7 @@ def _serve(descriptor: int, module: str) -> None:
         function, args = pickle.load(requests)
         failure = None
         try:
-            for item in function(*args, replies.report):
+            for item in getattr(functions, function)(*args, replies.report):
                 replies.send("item", item)
         except LakeError as error:
             failure = error

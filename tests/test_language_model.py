@@ -23,7 +23,8 @@ def start(code, *arguments, **environment):
 
 def test_parsing_leaves_torch_unloaded_and_importable():
     code = (
-        "import importlib.util, sys; from lakeapp.models.language import parse; doc, = parse(['Herons wait.'], sys.argv[1]);"
+        "import importlib.util, sys; from lakeapp.models.language import parse;"
+        "doc, = parse(['Herons wait.'], sys.argv[1]);"
         "print(doc[0].dep_, 'torch' in sys.modules, bool(importlib.util.find_spec('torch')))"
     )
     assert start(code, str(pipeline_folder(NAME))).communicate()[0].split() == ["nsubj", "False", "True"]

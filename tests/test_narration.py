@@ -12,12 +12,13 @@ from av.stream import Disposition
 
 from lakeapp.ingest.text.narration import narrate
 from lakeapp.ingest.text.settings import TextSettings
+from lakeapp.models.errors import LakeError
 from lakeapp.models.settings import ModelSettings
 from tests.videos import write_srt, write_video
 
 ENGLISH = ["A heron stands in the reeds.", "The frog sits still.", "The heron strikes.", "It misses.", "All is calm."]
 GERMAN = ["Ein Reiher steht im Schilf.", "Der Frosch sitzt still.", "Er hat Glück.", "Es wird Nacht.", "Alles ruht."]
-ASS_HEADER = b"[Script Info]\nScriptType: v4.00+\n\n[Events]\nFormat: Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text\n"
+ASS_HEADER = b"[Script Info]\nScriptType: v4.00+\n\n[Events]\n"
 PACKETS = {
     "srt": lambda text: f"<i>{text}</i>".encode(),
     "webvtt": lambda text: f"<v Guide>{text}".encode(),
@@ -94,6 +95,11 @@ def test_other_languages_are_named_and_never_parsed_whatever_the_file_is_called(
     assert (cues["text"], set(cues["language"]), keywords["keyword"]) == (GERMAN, {"de"}, [])
     assert "pond.mp4: its narration is in the language 'de'" in caplog.text
     assert told(video, mislabelled, write_srt(tmp_path / "pond.de.srt", *ENGLISH))[0]["text"] == ENGLISH
+
+
+def test_the_lakes_language_must_be_a_code():
+    with pytest.raises(LakeError, match="a code such as"):
+        TextSettings("English")
 
 
 def test_a_bad_sidecar_is_named_and_the_next_one_is_used(video, tmp_path):

@@ -133,7 +133,7 @@ def rolling(lines, hold_s):
 
 
 @pytest.mark.parametrize("hold_s", [0.01, 0])
-@pytest.mark.parametrize("lines", [ROLLED, ROLLED[:2] + [(2.6, 3.8, "and waits")]])
+@pytest.mark.parametrize("lines", [ROLLED, [*ROLLED[:2], (2.6, 3.8, "and waits")]])
 def test_a_rolling_line_counts_once(lines, hold_s):
     blocks = rolling(lines, hold_s)
     webvtt = "WEBVTT\n\n" + "".join(f"{clock(a, '.')} --> {clock(b, '.')} align:start\n{t}\n\n" for a, b, t in blocks)

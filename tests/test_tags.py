@@ -43,6 +43,10 @@ def test_lists_as_people_save_them(tmp_path, content, caplog):
     assert not caplog.messages
 
 
+def test_a_name_pasted_with_a_hard_space_matches(tmp_path):
+    assert tags_of(tmp_path, "file,tags\nthe\u00a0pond.mp4,heron\n", ["the pond.mp4"]) == {"the pond.mp4": ["heron"]}
+
+
 def test_a_windows_list_names_a_mac_file(tmp_path):
     video = unicodedata.normalize("NFD", "Héron à l'étang.mp4")
     content = "file;tags\r\nHéron à l'étang.mp4;héron, forêt\r\n".encode("cp1252")
@@ -55,6 +59,12 @@ def test_paths_tell_namesakes_apart_and_nothing_is_guessed(tmp_path, caplog):
     assert found == {"a/1.mp4": ["heron"], "b/1.mp4": ["frog"], "2.mp4": ["near"]}
     assert "'gone.mp4' (line 7)" in caplog.text
     assert "several folders have '1.mp4' (line 4)" in caplog.text
+
+
+def test_an_absent_videos_tags_never_go_to_its_namesake(tmp_path):
+    assert tags_of(tmp_path, "file,tags\na/1.mp4,heron\nb/1.mp4,frog\n", ["b/1.mp4"]) == {"b/1.mp4": ["frog"]}
+    (tmp_path / "a").mkdir()
+    assert tags_of(tmp_path, "file,tags\na/1.mp4,heron\n", ["b/1.mp4"]) == {}
 
 
 @pytest.mark.parametrize(
@@ -135,9 +145,9 @@ def test_any_list_gives_tags_or_a_refusal(tmp_path_factory, scraps):
         assert all(tag == tag.strip() != "" for tags in found.values() for tag in tags)
 
 
-PLURALS = """horses:horse foxes:fox wolves:wolf doves:dove calves:calf leaves:leaf puppies:puppy magpies:magpie geese:goose
+PLURALS = """horses:horse foxes:fox wolves:wolf doves:dove calves:calf leaves:leaf puppies:puppy magpies:magpie
     dormice:dormouse women:woman buses:bus walruses:walrus ostriches:ostrich buffaloes:buffalo canoes:canoe emus:emu
-    lenses:lens people:person orang-utans:orang-utan tamanduas:tamandua"""
+    geese:goose lenses:lens people:person orang-utans:orang-utan tamanduas:tamandua"""
 SINGULARS = "bus lens walrus octopus rhinoceros ibis sheep species grass specimen paris tennis scissors news 4k"
 
 

@@ -16,6 +16,7 @@ from lakeapp.models.errors import UnreadableFile
 
 MOST_MB = 32  # Styled ASS with fonts inside reaches tens of megabytes; ten hours of speech are under two.
 MOST_CAPTIONS = 200_000
+MOST_LINES = 10 * MOST_CAPTIONS
 LONGEST_CAPTION = 20_000  # characters, with markup
 MOST_CHARACTERS = 3_000_000  # of text in one track: some fifty hours of speech
 
@@ -43,6 +44,8 @@ def read_captions(path: Path) -> list[Caption]:
 
 def parse_captions(text: str) -> list[Caption]:
     """The captions of a file. Its content decides the format, since people rename these files freely."""
+    if text.count("\n") > MOST_LINES:
+        raise UnreadableFile(f"it has more than the limit of {MOST_LINES:,} lines. Check that the file is subtitles.")
     if re.search(r"^[ \t]*\[(script info|events)\]", text, re.IGNORECASE | re.MULTILINE):
         return within_limits(_ass_captions(text))
     captions = within_limits(_arrow_captions(text))
@@ -65,6 +68,9 @@ def within_limits(captions: Iterable[Caption]) -> list[Caption]:
 
 def ass_lines(text: str) -> tuple[str, ...]:
     """An ASS event's text without its override tags, comments and drawings."""
+    if len(text) > LONGEST_CAPTION and re.search(r"\\(p[1-9]|i?clip)", text):
+        return ()  # a picture traced in vectors
+    _check_length(text)
     words, drawing = [], False
     for part in re.split(f"({OVERRIDE.pattern})", text):
         if not OVERRIDE.fullmatch(part):
@@ -76,13 +82,17 @@ def ass_lines(text: str) -> tuple[str, ...]:
 
 def plain_lines(text: str) -> tuple[str, ...]:
     """The lines of a caption without markup, with entities decoded and single spaces."""
+    _check_length(text)
     text = re.sub(r"\\[Nn]|<br ?/?>", "\n", text.replace(r"\h", " "), flags=re.IGNORECASE)
     text = re.sub(r"\{(\\|[a-zA-Z]:)[^{}]*\}", "", TAG.sub("", RUBY_TEXT.sub("", text)))
-    if len(text) > LONGEST_CAPTION:
-        raise UnreadableFile(f"one of its cues is longer than the limit of {LONGEST_CAPTION:,} characters. Split it.")
     text = re.sub(r"&#?\w{1,10};", lambda entity: html.unescape(entity[0]), text)
     text = re.sub("[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060]", "", text)
     return tuple(line for raw in text.split("\n") if (line := " ".join(raw.split())))
+
+
+def _check_length(text: str) -> None:
+    if len(text) > LONGEST_CAPTION:
+        raise UnreadableFile(f"one of its cues is longer than the limit of {LONGEST_CAPTION:,} characters. Split it.")
 
 
 def _ass_captions(text: str) -> Iterator[Caption]:

@@ -47,8 +47,8 @@ class Claims:
 
 
 def name_key(name: str) -> str:
-    """Names that people take for the same: macOS decomposes accents, and Windows ignores case."""
-    return unicodedata.normalize("NFC", name).casefold()
+    """Names that people take for the same: macOS splits accents, Windows ignores case, yt-dlp widens colons."""
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def tag_lists(folder: Path, names: Iterable[str]) -> list[Path]:

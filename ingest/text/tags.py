@@ -6,9 +6,10 @@ import csv
 import io
 import json
 import logging
+import os
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -30,7 +31,9 @@ MOST_INFO_MB = 64  # With comments, yt-dlp writes tens of megabytes.
 MOST_ROWS = 500_000
 MOST_TAGS = 1000  # for one video; YouTube allows 500 characters in all
 LONGEST_TAG = 500
+LONGEST_LINE = 100_000
 MOST_TITLE_ROWS = 50
+MOST_FOLDERS = 50
 DELIMITERS = ",;\t|"
 # The best name for a column first: beside `file`, a column `name` is a title.
 FILE_HEADINGS = ("file", "filename", "files", "filepath", "path", "videofile", "videopath", "video", "clip", "name")
@@ -48,10 +51,11 @@ class _Header:
 
 def listed_tags(tag_list: Path, videos: Sequence[Path]) -> dict[Path, list[str]]:
     """The tags of those videos that the list names, by file name, path or name without the suffix."""
-    index = _VideoIndex(videos, tag_list.absolute().parent)
     tags: dict[Path, dict[str, None]] = {}
     missing, ambiguous = [], []
-    for line, name, cells in _entries(read_text(tag_list, MOST_LIST_MB)):
+    entries = list(_entries(read_text(tag_list, MOST_LIST_MB)))
+    index = _VideoIndex(videos, tag_list.absolute().parent, {name for _, name, _ in entries})
+    for line, name, cells in entries:
         found = index.find(name)
         if len({video.parent for video in found}) > 1:
             ambiguous.append(f"{name!r} (line {line})")
@@ -101,6 +105,8 @@ def tag_table(tags: Iterable[str]) -> pa.Table:
 
 def _entries(text: str) -> Iterator[tuple[int, str, list[str]]]:
     """Each row's line number, file name and cells of tags."""
+    if max(map(len, io.StringIO(text)), default=0) > LONGEST_LINE:
+        raise UnreadableFile(f"one of its lines is longer than the limit of {LONGEST_LINE:,} characters. Split it.")
     header = _find_header(text)
     rows = _rows(text, header.delimiter)
     # Tags typed without quotes spill into cells that have no heading.
@@ -187,8 +193,10 @@ def _some(names: list[str], most: int = 5) -> str:
 class _VideoIndex:
     """Videos by every ending of their paths, with and without the suffix."""
 
-    def __init__(self, videos: Sequence[Path], home: Path) -> None:
-        self._home = name_key(home.as_posix())
+    def __init__(self, videos: Sequence[Path], home: Path, listed: Iterable[str]) -> None:
+        self._home = home
+        self._home_key = name_key(home.as_posix())
+        self._namesakes = Counter(parts[-1] for parts in {_parts(name) for name in listed} if parts)
         self._by_ending: dict[str, list[Path]] = defaultdict(list)
         for video in dict.fromkeys(videos):
             *folders, name = name_key(video.as_posix()).split("/")
@@ -198,7 +206,17 @@ class _VideoIndex:
 
     def find(self, written: str) -> list[Path]:
         """The videos whose paths share the longest ending with a path that may come from another machine."""
-        parts = [part for part in re.split(r"[/\\]", name_key(written)) if part not in ("", ".", "..")]
-        endings = [f"{self._home}/{'/'.join(parts)}", *("/".join(parts[start:]) for start in range(len(parts)))]
-        found = next((self._by_ending[ending] for ending in endings if ending in self._by_ending), [])
+        parts = _parts(written)
+        endings = [f"{self._home_key}/{'/'.join(parts)}", *("/".join(parts[start:]) for start in range(len(parts)))]
+        ending = next((ending for ending in endings if ending in self._by_ending), "")
+        # The folder may be left out of account if the files were moved from it, but not if it tells them apart.
+        if len(parts) > 1 and ending == parts[-1]:
+            folder = self._home / written.replace("\\", "/").rpartition("/")[0]
+            if self._namesakes[ending] > 1 or os.path.isdir(folder):  # noqa: PTH112 (Path raises on long names)
+                return []
+        found = self._by_ending.get(ending, [])
         return [video for video in found if written.endswith((video.name, video.stem))] or found
+
+
+def _parts(path: str) -> tuple[str, ...]:
+    return tuple(part for part in re.split(r"[/\\]", name_key(path)) if part not in ("", ".", ".."))[-MOST_FOLDERS:]

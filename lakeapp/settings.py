@@ -54,12 +54,16 @@ class Settings:
         return replace(self, **changed)
 
 
+def settings_text(path: Path) -> str:
+    """What a settings file says, in UTF-8 or as Windows saves it; nothing if it is not there."""
+    data = path.read_bytes() if path.exists() else b""
+    return data.decode(json.detect_encoding(data), "replace")
+
+
 def read_settings(path: Path) -> Settings:
     """The defaults, overridden by the file if it exists."""
-    if not path.exists():
-        return Settings()
     try:
-        return Settings().override(**tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        return Settings().override(**tomllib.loads(settings_text(path)))
     except (LakeError, ValueError, OSError) as error:
         raise LakeError(f"{path}: {error}") from error
 

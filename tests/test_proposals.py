@@ -22,10 +22,8 @@ def two_things(frames):
         picture = lawn.astype(np.uint8)
         for photograph, box in ((data.chelsea()[:, 50:410], CAT + np.array([0, frame] * 2)), (data.coffee(), CUP)):
             x1, y1, x2, y2 = box
-            oval = cv2.ellipse(
-                np.zeros((y2 - y1, x2 - x1), np.uint8), (((x2 - x1) / 2, (y2 - y1) / 2), (x2 - x1, y2 - y1), 0), 1, -1
-            )
-            picture[y1:y2, x1:x2][oval > 0] = cv2.resize(photograph, oval.shape[::-1])[oval > 0]
+            oval = np.hypot(*np.meshgrid(np.linspace(-1, 1, x2 - x1), np.linspace(-1, 1, y2 - y1))) < 1
+            picture[y1:y2, x1:x2][oval] = cv2.resize(photograph, oval.shape[::-1])[oval]
         yield np.pad(picture, ((BAR, BAR), (0, 0), (0, 0)))
 
 

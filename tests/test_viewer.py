@@ -25,6 +25,15 @@ WHITE_COLUMN = """canvas => {
     const row = canvas.getContext("2d").getImageData(0, 35 * scale, canvas.width, 1).data;
     for (let x = 0; x < canvas.width; x++) if (Math.min(...row.slice(4 * x, 4 * x + 3)) > 205) return x / scale;
 }"""
+# Resolves once the player has shown the last sample and then an earlier one.
+LOOPED = """new Promise((done, fail) => {
+    const shown = [];
+    setTimeout(() => fail(`shown: ${[...new Set(shown)]}`), 30000);
+    setInterval(() => {
+        shown.push(document.querySelector(".screen canvas").dataset.frame);
+        if (shown.includes("40") && shown.at(-1) < 40) done();
+    }, 20);
+})"""
 
 
 @pytest.fixture(scope="module")
@@ -103,6 +112,9 @@ def test_the_player_shows_the_right_moment_from_the_file_or_the_stored_frames(vi
         assert canvas.evaluate(WHITE_COLUMN) == column
     page.get_by_label("Play", exact=True).click()
     expect(canvas).not_to_have_attribute("data-frame", "30")
+    page.locator(".card").first.click()
+    page.get_by_label("Time").fill("1.9")
+    page.evaluate(LOOPED)
 
 
 def test_masks_are_decoded_as_pycocotools_encodes_them(visit, lake):
@@ -178,7 +190,7 @@ def test_search_by_text_finds_a_thing_by_another_word(visit, own_lake):
     expect(page.locator(".card b").first).to_have_text("cup", timeout=600_000)
 
 
-def test_rejecting_while_scrolling_skips_no_track(visit, tmp_path):
+def test_a_long_list_skips_no_track_and_is_renamed_whole(visit, tmp_path):
     lake = make_lake(tmp_path / "lake")
     add_video(lake, 1, **video_rows(1, tracklets=130))
     [row] = em_rows({1: "ant"}, iterations=0)["labels"]
@@ -190,6 +202,11 @@ def test_rejecting_while_scrolling_skips_no_track(visit, tmp_path):
     for count in (120, 130):
         page.locator(".card").last.scroll_into_view_if_needed()
         expect(page.locator(".card")).to_have_count(count)
+    go(page, "tracks", label="ant", status="unjudged")
+    page.get_by_role("button", name="Select all").click()
+    expect(page.locator("#inspector header .chip")).to_have_text("127 selected")
+    page.keyboard.type("rbee\n")
+    expect(page.locator("#labels a")).to_have_text("bee127")
 
 
 def test_an_untrained_lake_says_what_to_do(visit, tmp_path):

@@ -1,10 +1,12 @@
 // Lists that load as they are scrolled, and the grid of cards with its selection.
 
-import { clock, el, fill } from "./dom.js";
+import { clock, el, fill, number } from "./dom.js";
 import { dot, thumbnail } from "./pictures.js";
-import { complain } from "./toast.js";
+import { complain, tell } from "./toast.js";
 
 const PAGE = 60;
+const LONG_PAGE = 500;
+const MOST_SELECTED = 5000; // More cards than this make the page slow.
 const VERDICTS = { accept: "accepted", reject: "rejected", rename: "renamed" };
 
 /** Appends `render(item)` for the items of `fetchPage({offset, limit})`, a page whenever the end comes near. */
@@ -21,17 +23,17 @@ export class Feed {
   }
 
   async start() {
-    await this.#load();
+    await this.#load(PAGE);
     return this;
   }
 
-  async more() {
-    if (this.offset < this.total) await (this.#loading ??= this.#load().finally(() => (this.#loading = null)));
+  async more(limit = PAGE) {
+    if (this.offset < this.total) await (this.#loading ??= this.#load(limit).finally(() => (this.#loading = null)));
   }
 
-  async #load() {
-    const { total, items } = await this.fetchPage({ offset: this.offset, limit: PAGE });
-    this.offset += PAGE;
+  async #load(limit) {
+    const { total, items } = await this.fetchPage({ offset: this.offset, limit });
+    this.offset += limit;
     this.total = total;
     this.list.append(...items.map(this.render).filter(Boolean));
     this.watcher.disconnect();
@@ -96,10 +98,14 @@ export class Grid {
     this.select(this.cursor < 0 ? 0 : this.cursor + across + down * columns, { extend });
   }
 
-  selectAll() {
-    this.cursor = Math.max(this.cursor, 0);
+  async selectAll() {
+    this.selected.clear(); // No verdict may fall on a part of the list while the rest loads.
+    const unloaded = () => this.feed.offset < this.feed.total;
+    while (unloaded() && this.cards.length < MOST_SELECTED) await this.feed.more(LONG_PAGE);
+    this.select(this.cursor);
     this.selected = new Set(this.cards);
     this.#announce();
+    if (unloaded()) tell(`Selected only the first ${number(this.cards.length)}.`);
   }
 
   clear() {

@@ -116,7 +116,7 @@ const KEYS = {
   "/": () => searchBox.select(),
   "?": () => byId("keys").showModal(),
   escape: () => Grid.current?.clear(),
-  "ctrl+a": () => Grid.current?.selectAll(),
+  "ctrl+a": () => Grid.current?.selectAll().catch(complain),
   "ctrl+z": () => undo(),
 };
 

@@ -5,6 +5,7 @@ import { choice, count, el } from "./dom.js";
 import { Grid } from "./grid.js";
 import { empty, heading, nextStep, scopeChoices } from "./layout.js";
 import { link, refine, scope } from "./route.js";
+import { complain } from "./toast.js";
 
 const SCORES = [["", "any"], ...[0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9].map((score) => [score, `≥ ${score}`])];
 const STATUSES = [
@@ -50,6 +51,7 @@ export const cardsPage =
         kind !== "tracklets" && filter("Score", SCORES, "min_score"),
         filter("Show", STATUSES, "status"),
         filter("Order", ORDERS, "order"),
+        label != null && el("button", { onclick: () => grid.selectAll().catch(complain) }, "Select all"),
       ),
       grid.cards.length ? grid : nothing,
     ];

@@ -9,6 +9,7 @@ import { scope } from "./route.js";
 import { complain } from "./toast.js";
 
 const SCENE_S = 20; // Results are fetched in pieces this long, so an hour opens as fast as a clip.
+const CONTEXT_S = 8; // A narrator often names a thing a little before or after it shows.
 const LINGER_MS = 80; // A card that a held key only passes over opens no video.
 const INSIDE_S = 0.01; // Seeking to a frame's very start may show the one before.
 const shown = { boxes: true, masks: true, unnamed: false, sound: false };
@@ -170,7 +171,7 @@ export class Player {
     this.canvas.dataset.frame = samples.near.frame;
   }
 
-  /** The subtitle, and under the player the lines said during this stretch or tied to this track. */
+  /** The subtitle, and under the player the lines said around this stretch or tied to this track. */
   #write(scene, current) {
     fill(
       this.subtitle,
@@ -178,7 +179,8 @@ export class Player {
     );
     const tied = (cue) =>
       cue.words.some((word) => word.tracklet_ids.some((id) => this.card.tracklet_ids?.includes(id)));
-    const lines = scene.cues.filter((cue) => tied(cue) || (cue.end_s > this.range[0] && cue.start_s < this.range[1]));
+    const near = (cue) => cue.end_s > this.range[0] - CONTEXT_S && cue.start_s < this.range[1] + CONTEXT_S;
+    const lines = scene.cues.filter((cue) => tied(cue) || near(cue));
     const line = (cue) =>
       el(
         current.includes(cue) ? "button.current" : "button",

@@ -38,7 +38,7 @@ class Script:
 
 
 def clean(captions: Sequence[Caption]) -> Script:
-    shown = [_in_time(caption) for caption in captions if caption.lines and caption.end_s >= 0]
+    shown = [_in_time(caption) for caption in captions if caption.lines and (caption.end_s > 0 or caption.start_s >= 0)]
     # Layers of one ASS line, and files pasted together, repeat a caption exactly.
     shown = sorted(dict.fromkeys(shown), key=lambda caption: caption.start_s)
     if _is_rolling(shown):

@@ -1,16 +1,16 @@
 """Subtitle tracks inside a video file."""
 
+import math
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import av
-from av.stream import Discard, Disposition
+from av.container import InputContainer
+from av.stream import Discard, Disposition, Stream
 from av.subtitles.stream import SubtitleStream
 from av.subtitles.subtitle import AssSubtitle
 
-from lakeapp.ingest.container import open_container
+from lakeapp.ingest.container import is_damage, open_container
 from lakeapp.ingest.text.captions import Caption, ass_lines, within_limits
 from lakeapp.ingest.text.sidecars import LANGUAGE_NAMES, Claims, claims
 from lakeapp.ingest.timeline import Timeline
@@ -48,29 +48,41 @@ def origin_s(video: str) -> float:
 
 def stream_captions(video: str, index: int) -> list[Caption]:
     """One stream's captions, on the picture's clock."""
-    captions = within_limits(_captions(video, index, origin_s(video)))
-    last = Caption(float("inf"), float("inf"), ())
-    return [
-        caption
-        if caption.end_s > caption.start_s
-        else replace(caption, end_s=min(following.start_s, caption.start_s + LONGEST_OPEN_CUE_S))
-        for caption, following in pairwise([*captions, last])
-    ]
-
-
-def _captions(video: str, index: int, origin_s: float) -> Iterator[Caption]:
-    # A file that is cut short keeps the captions before the cut.
-    with open_container(video) as container, suppress(av.FFmpegError):
+    origin = origin_s(video)
+    with open_container(video) as container:
         stream = next(stream for stream in container.streams.subtitles if stream.index == index)
-        for other in container.streams:
-            if other.index != index:
-                other.discard = Discard.all  # The demuxer then seeks past the picture and the sound.
-        for packet in container.demux(stream):
-            if packet.pts is None or not packet.size:
-                continue
-            start_s = packet.pts * float(packet.time_base or 0) - origin_s
-            end_s = start_s + (packet.duration or 0) * float(packet.time_base or 0)
-            yield Caption(round(start_s, 3), round(end_s, 3), _lines(stream, packet))
+        stream.codec_context.options = {"sub_charenc_mode": "ignore"}  # One bad byte would cost its whole cue.
+        captions = within_limits(
+            _caption(stream, packet, origin) for packet in packets(container, stream) if packet.pts is not None
+        )
+        # In MP4 each sample lasts until the next, and FFmpeg misstates their durations once a file is trimmed.
+        contiguous = stream.codec_context.name == "mov_text"
+    for number, caption in enumerate(captions):
+        next_s = captions[number + 1].start_s if number + 1 < len(captions) else None
+        if contiguous and next_s is not None:
+            captions[number] = replace(caption, end_s=next_s)
+        elif caption.end_s <= caption.start_s:
+            captions[number] = replace(caption, end_s=min(next_s or math.inf, caption.start_s + LONGEST_OPEN_CUE_S))
+    return captions
+
+
+def packets(container: InputContainer, stream: Stream) -> Iterator[av.Packet]:
+    """One stream's packets, up to where the file is cut short."""
+    for other in container.streams:
+        if other.index != stream.index:
+            other.discard = Discard.all  # The demuxer then seeks past them.
+    try:
+        yield from (packet for packet in container.demux(stream) if packet.size)
+    except (av.FFmpegError, OSError, IndexError) as error:
+        # The last is PyAV's way of ending a broadcast in which a new stream appeared.
+        if not is_damage(error) and not isinstance(error, IndexError):
+            raise
+
+
+def _caption(stream: SubtitleStream, packet: av.Packet, origin_s: float) -> Caption:
+    tick_s = float(packet.time_base or 0)
+    start_s = (packet.pts or 0) * tick_s - origin_s
+    return Caption(round(start_s, 3), round(start_s + (packet.duration or 0) * tick_s, 3), _lines(stream, packet))
 
 
 def _lines(stream: SubtitleStream, packet: av.Packet) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ from lakeapp.ingest.clock import JUMP_AHEAD_S, JUMP_BACK_S, Clock
 from lakeapp.ingest.container import main_stream, open_container
 from lakeapp.ingest.text.captions import Caption
 from lakeapp.ingest.text.cues import Script, clean
-from lakeapp.ingest.text.embedded import origin_s
+from lakeapp.ingest.text.embedded import origin_s, packets
 from lakeapp.ingest.text.languages import identify, standard_language
 from lakeapp.ingest.text.sidecars import Claims
 from lakeapp.ingest.text.tracks import Track
@@ -89,10 +89,9 @@ def _frames(container: InputContainer, stream: AudioStream) -> Iterator[av.Audio
     """What decodes: damage costs its own packets, and a cut costs what follows it."""
     if stream.codec_context is None:
         return
-    with suppress(av.FFmpegError):
-        for packet in container.demux(stream):
-            with suppress(av.FFmpegError):
-                yield from stream.decode(packet)
+    for packet in packets(container, stream):
+        with suppress(av.FFmpegError):
+            yield from stream.decode(packet)
 
 
 def _clips(sound: Iterable[Sound]) -> Iterator[Sound]:

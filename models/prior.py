@@ -10,6 +10,7 @@ from lakeapp.models.hub import model_folder
 from lakeapp.models.settings import ModelSettings
 from lakeapp.models.siglip import Siglip
 from lakeapp.models.vectors import unit
+from lakeapp.models.words import head_word
 
 CPU_BATCH, GPU_BATCH = 8, 256  # Small batches stay in a CPU's cache.
 CROP_MARGIN = 0.1  # For `pictures.crop`: a little context helps the model, and more lets the scene speak.
@@ -71,7 +72,9 @@ class Prior:
         best = np.full((len(pictures), len(words)), OTHER_THING_LOGIT, np.float32)
         for rival_logits, against in zip(self.logits(pictures, rivals).T, competes.T, strict=True):
             np.maximum(best, rival_logits[:, None], out=best, where=against)
-        return self.logits(pictures, texts) - best + np.minimum(self.concreteness(words), 0)
+        # "Tiger conservation" reads like a tiger, but is no more a thing than conservation is.
+        concreteness = np.minimum(self.concreteness(words), self.concreteness([head_word(word) for word in words]))
+        return self.logits(pictures, texts) - best + np.minimum(concreteness, 0)
 
     def concreteness(self, words: Sequence[str]) -> np.ndarray:
         """The log-odds that each word is a thing and not an idea, from the word alone."""

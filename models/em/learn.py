@@ -65,7 +65,7 @@ def predict(
     if not len(tracklets):
         return
     boxes, names, words = stored.unpack(classifiers, device)
-    known = [potentials.appearance_potential(tracklets, boxes), potentials.staying(np.full(len(tracklets), BACKGROUND))]
+    known = [potentials.appearance_potential(tracklets, boxes), potentials.background_potential(tracklets)]
     beliefs = potentials.classify_tracklets(tracklets, np.arange(len(tracklets)), known)
     if settings.links != "none":
         known.append(potentials.geometric_potential(tracklets, beliefs))
@@ -121,7 +121,8 @@ class JointAnalysis:
         tracklets, beliefs = self.tracklets, self.beliefs
         judged = np.r_[self.vouched, self.rejected]
         terms = [
-            potentials.staying(beliefs.category),
+            potentials.background_potential(tracklets),
+            potentials.staying_potential(beliefs),
             potentials.Potential(judged, beliefs.category[judged], np.full(len(judged), VERDICT)),
             potentials.keyword_potential(self.grounder.narration),
         ]

@@ -25,6 +25,8 @@ RIVAL_ROUNDS = 3
 LEAST_MARGIN = 1.0
 TIMING_WEIGHT = 0.25  # Timing only settles close calls.
 MOST_TIMING = 4.0
+PROMINENCE_RANGE = (0.2, 3.0)  # Among hundreds of passing words, one always fits a little by chance.
+UNSAID_HEAD = 0.3
 SAME_THING = 3.0  # Two words whose margins are closer than this describe a picture about equally well.
 
 
@@ -64,10 +66,12 @@ def name_by_narration(
 def name_by_pictures(vocabulary: Vocabulary, category: np.ndarray, timing: np.ndarray, margins: np.ndarray) -> Names:
     """The word that fits the category's crops best, among those of the films that show it."""
     compounds, heads = vocabulary.compounds, vocabulary.heads
-    said = vocabulary.prominence(category, len(timing)) > 0
-    one_thing = said[:, heads] & (margins[:, heads] > margins[:, compounds] - SAME_THING)
-    np.logical_or.at(said.T, heads, said[:, compounds].T)
-    odds = np.where(said, margins - LEAST_MARGIN + TIMING_WEIGHT * timing.clip(max=MOST_TIMING), -np.inf)
+    prominence = vocabulary.prominence(category, len(timing))
+    one_thing = (prominence[:, heads] > 0) & (margins[:, heads] > margins[:, compounds] - SAME_THING)
+    # A head noun that is never said alone is the lesser choice, for when it fits the crops far better.
+    np.maximum.at(prominence.T, heads, UNSAID_HEAD * prominence[:, compounds].T)
+    odds = margins - LEAST_MARGIN + TIMING_WEIGHT * timing.clip(-MOST_TIMING, MOST_TIMING)
+    odds = np.where(prominence > 0, odds + np.log(prominence.clip(*PROMINENCE_RANGE)), -np.inf)
     odds[BACKGROUND] = -np.inf
     odds = _under_heads(vocabulary, odds, one_thing)
     return _best(odds, expit(odds.max(1)))

@@ -23,6 +23,9 @@ OWN_SHOT = 0.65  # A box's own shot counts as at most this alike, or every track
 KEYWORD_WEIGHT = 1.0
 LINK_WEIGHT = 3.0
 PRIOR_LIMIT = 4.0
+OBJECT_LIKE = 0.5
+FAINT_WEIGHT = 25.0
+STAYING = 1.0
 
 
 class Potential(NamedTuple):
@@ -67,12 +70,15 @@ def prior_potential(witnesses: Witnesses, names: Names, given: np.ndarray, candi
     return Potential(tracklet, category, np.where(given[category] == UNNAMED, fit, fit.clip(0)))
 
 
-def staying(category: np.ndarray) -> Potential:
-    """The two choices that a tracklet always has: its category so far, slightly ahead, and the background."""
-    tracklet = np.arange(len(category))
-    return Potential(
-        np.tile(tracklet, 2), np.r_[category, np.full_like(category, BACKGROUND)], np.repeat([1.0, 0.0], len(category))
-    )
+def background_potential(tracklets: Tracklets) -> Potential:
+    """Scraps of an object or of its surroundings look like the object, so the background also goes by objectness."""
+    faint = (OBJECT_LIKE - tracklets.objectness).clip(0) / OBJECT_LIKE
+    return Potential(np.arange(len(tracklets)), np.full(len(tracklets), BACKGROUND), FAINT_WEIGHT * faint)
+
+
+def staying_potential(beliefs: Beliefs) -> Potential:
+    """A tracklet that resembles nothing else, such as an animal seen once, keeps its category."""
+    return Potential(np.arange(len(beliefs.category)), beliefs.category, np.full(len(beliefs.category), STAYING))
 
 
 def classify_tracklets(tracklets: Tracklets, track: np.ndarray, potentials: list[Potential]) -> Beliefs:

@@ -1,14 +1,21 @@
-"""A track's score: the chance that its name is right and that its boxes follow one whole object."""
+"""A track's score: the chance that its name is right and that its boxes follow one whole object.
+
+Nothing here is fitted to ground truth. The boxes' part guesses the track's tube IoU from how the track was made.
+"""
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import ndtr
 
 from lakeapp.models.em.beliefs import Beliefs
 from lakeapp.models.em.observations import Tracklets
 
+LEAST_IOU = 0.3  # The paper counts a track as right from this tube IoU.
+GUESS_SPREAD = 0.4  # The guess errs by about this much, as the logarithm of a ratio.
+
 
 def track_scores(tracklets: Tracklets, beliefs: Beliefs, name_confidence: np.ndarray) -> np.ndarray:
-    track, length_s = beliefs.track, tracklets.length_s + 1e-3
-    share_of_shot = np.bincount(track, tracklets.share_of_shot)[track]
-    objectness = np.bincount(track, tracklets.objectness * length_s)[track] / np.bincount(track, length_s)[track]
-    return name_confidence[beliefs.category] * beliefs.posterior * expit(6 * objectness + 4 * share_of_shot - 6)
+    """For each tracklet, the score of its track."""
+    # An object mostly stays for its whole shot, and objectness says how much of it a box holds each way.
+    iou = np.bincount(beliefs.track, tracklets.share_of_shot * tracklets.objectness**2)[beliefs.track]
+    whole = ndtr(np.log(iou.clip(1e-6) / LEAST_IOU) / GUESS_SPREAD)
+    return name_confidence[beliefs.category] * beliefs.posterior * whole

@@ -7,8 +7,9 @@ from scipy.sparse import csr_array
 
 from lakeapp.models.em.beliefs import shares
 from lakeapp.models.em.narration import Narration
+from lakeapp.models.em.observations import BACKGROUND
 
-MOST_PROMINENCE = 4.0  # Beyond this a word is plainly the film's subject, and timing must say which category that is.
+MOST_PROMINENCE = 10.0  # Beyond this a word is plainly the film's subject, and timing must say which category that is.
 
 
 class Vocabulary:
@@ -32,8 +33,10 @@ class Vocabulary:
         return np.array([self._places[word] for word in words], int)
 
     def screen_shares(self, category: np.ndarray, count: int) -> csr_array:
-        """The share of each film's tracklet time that each category fills, [categories, films]."""
-        return shares(self._film, category, self._length_s, (self._prominence.shape[0], count)).T.tocsr()
+        """The share of each film's objects' time that each category fills, [categories, films]."""
+        return shares(
+            self._film, category, self._length_s * (category != BACKGROUND), (self._prominence.shape[0], count)
+        ).T.tocsr()
 
     def prominence(self, category: np.ndarray, count: int) -> np.ndarray:
         """[categories, words]: each word's mean prominence in the films that show the category; 0 if none says it."""

@@ -14,7 +14,7 @@ from lakeapp.models.progress import Report
 from lakeapp.sql import query
 
 FEWEST_CROPS = 40  # A small lake can afford a crop of everything.
-MOST_PER_CLUSTER = 6
+MOST_PER_CLUSTER = 4
 CROPS_AT_ONCE = 64
 UNSEEN = -3.0  # The margin of every word on a cluster that nobody looked at.
 
@@ -42,7 +42,7 @@ def ask_witnesses(
     random: np.random.Generator,
     report: Report,
 ) -> Witnesses:
-    budget = max(round(crops_per_tracklet * len(tracklets)), FEWEST_CROPS)
+    budget = max(round(crops_per_tracklet * np.count_nonzero(cluster != BACKGROUND)), FEWEST_CROPS)
     chosen = _choose(tracklets, cluster, budget, random)
     db.register("em_witnesses", pa.table({"tracklet": chosen}))
     vectors, done = [prior.embed_pictures([])], 0

@@ -3,8 +3,7 @@
 CREATE OR REPLACE TEMP TABLE em_mentions AS
 SELECT keyword_id, video_id, keyword, head, score, start_s, end_s,
     dense_rank() OVER (ORDER BY video_id, keyword) - 1 AS term,
-    (CASE WHEN via IN ('pronoun', 'name') THEN $resolved_weight ELSE 1 END / sqrt(count(*) OVER passage))
-        ::DECIMAL(9, 6) AS weight
+    (CASE WHEN via IN ('pronoun', 'name') THEN $resolved_weight ELSE 1 END / count(*) OVER passage)::DECIMAL(9, 6) AS weight
 FROM keywords
 WHERE ($coreference OR via NOT IN ('pronoun', 'name')) AND video_id IN (SELECT video_id FROM em_spans)
 WINDOW passage AS (

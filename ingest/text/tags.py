@@ -22,6 +22,8 @@ from lakeapp.models.errors import UnreadableFile
 from lakeapp.models.words import label_form
 
 if TYPE_CHECKING:
+    from _csv import Reader
+
     import pyarrow as pa
 
 log = logging.getLogger(__name__)
@@ -136,7 +138,7 @@ def _entries(text: str) -> Iterator[tuple[int, str, list[str]]]:
         raise UnreadableFile(f"line {rows.line_num} is not CSV ({error}). Check its quotes.") from error
 
 
-def _rows(text: str, delimiter: str) -> csv.Reader:
+def _rows(text: str, delimiter: str) -> Reader:
     return csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
 
 

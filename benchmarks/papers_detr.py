@@ -4,6 +4,7 @@ DETR takes seconds a frame on a CPU, so both are judged on a random draw of whol
 """
 
 import json
+import zlib
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ import duckdb
 import numpy as np
 import polars as pl
 
-from lakeapp import Lake
+from lakeapp import Lake, LakeError
 from lakeapp.evaluation.tracks import average_precisions, judge_tracks, true_classes
 from lakeapp.evaluation.truth import Truth
 from lakeapp.export.footage import stored_frames
@@ -38,14 +39,18 @@ def against_detr(lake: Lake, truth: Truth, shot_count: int, work: Path) -> list[
         lake.train("em")
     with lake.store.snapshot() as snapshot:
         db = snapshot.db
-        shots = db.sql("SELECT * FROM shots ORDER BY shot_id").pl().join(truth.frames, on="video_id", how="semi")
+        shots = db.sql("SELECT * FROM shots ORDER BY video_id, start_frame").pl()
+        shots = shots.filter(pl.col("video_id").is_in(truth.frames["video_id"].unique().to_list()))
         shots = shots.sample(min(shot_count, len(shots)), seed=0)
         frames = shots.select("shot_id", "video_id", frame=pl.int_ranges("start_frame", pl.col("end_frame") + 1))
         frames = truth.frames.join(frames.explode("frame").cast({"frame": pl.Int32}), on=PICTURE)
-        if not (file := work / f"detr-{shot_count}-shots.parquet").exists():
-            _detect(db, frames.filter("sampled"), pick_device(lake.settings.models.device)).write_parquet(file)
+        sampled = frames.filter("sampled").sort(PICTURE)
+        if not (file := work / f"detr-{zlib.crc32(sampled[PICTURE].write_csv().encode()):08x}.parquet").exists():
+            _detect(db, sampled, pick_device(lake.settings.models.device)).write_parquet(file)
         known = pl.col("label").is_in(list(DetrConfig.from_pretrained(model_folder(MODEL)).id2label.values()))
         seen = replace(truth, frames=frames, objects=truth.objects.filter(known).join(frames, on=PICTURE, how="semi"))
+        if seen.objects.is_empty():
+            raise LakeError(f"The {len(shots)} shots show no class that DETR knows. Raise --detr-shots.")
 
         ours = truth.in_its_words(db.sql(query("evaluation/boxes"), params={"labels": "labels"}).pl())
         found = {
@@ -59,7 +64,7 @@ def against_detr(lake: Lake, truth: Truth, shot_count: int, work: Path) -> list[
         columns |= {f"{name}_ap": scored["ap"], f"{name}_ap_50": scored["ap_50"]}
     table = classes.with_columns(**columns)
     figures = pl.sum("tubes"), pl.mean(*columns)
-    mean = table.select(pl.lit(f"all, on {frames['sampled'].sum()} frames").alias("label"), *figures)
+    mean = table.select(pl.lit(f"all, on {len(sampled)} frames").alias("label"), *figures)
     return [*table.group_by("label", maintain_order=True).agg(*figures).to_dicts(), *mean.to_dicts()]
 
 
@@ -70,7 +75,7 @@ def _detect(db: duckdb.DuckDBPyConnection, frames: pl.DataFrame, device: str) ->
     processor = DetrImageProcessor.from_pretrained(model_folder(MODEL), size=SIZE)
     model = DetrForObjectDetection.from_pretrained(model_folder(MODEL)).to(device).eval()
     rows = []
-    for (video_id, width, height), own in frames.sort(PICTURE).group_by("video_id", "width", "height"):
+    for (video_id, width, height), own in frames.group_by("video_id", "width", "height"):
         for frame, jpeg in stored_frames(db, video_id, own["frame"].to_list()):
             with torch.inference_mode():
                 output = model(**processor(decode_image(jpeg), return_tensors="pt").to(device))

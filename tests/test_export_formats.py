@@ -223,6 +223,12 @@ def test_splits_keep_videos_whole_and_labels_in_training(seed):
     assert 0.08 < (split["split"] == "val").mean() < 0.4
 
 
+def test_a_label_that_the_split_starves_is_named(caplog):
+    objects = pl.DataFrame({"video_id": [1] * 9 + [2] * 20, "label": ["cat"] * 10 + ["bear"] * 19})
+    assert set(with_splits(objects, 0.2).filter(split="val")["video_id"]) == {1}
+    assert "cat (90%)" in caplog.text
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_an_outline_keeps_parts_and_holes(seed):
     noise = np.random.default_rng(seed).random((6, 8))

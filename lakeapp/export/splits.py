@@ -9,8 +9,10 @@ from lakeapp.models.errors import LakeError
 
 log = logging.getLogger(__name__)
 
-# What a label costs if validation lacks it, and if training does, beside the squared error of its share.
-UNCHECKED_COST, UNTRAINED_COST = 0.1, 10.0
+MOST_IN_VAL = 0.7  # Beyond this share of a label's boxes, too few are left to train on.
+# Beside the squared error of its share, a label costs 1 if training lacks it, and this if validation does.
+UNCHECKED_COST = 0.1
+STARVED_COST = 10.0  # for each share of all boxes that belongs to labels with too few left
 
 
 def with_splits(objects: pl.DataFrame, val_share: float) -> pl.DataFrame:
@@ -28,10 +30,11 @@ def with_splits(objects: pl.DataFrame, val_share: float) -> pl.DataFrame:
     elif val_share:
         in_val = _choose(counts, val_share)
     objects = objects.with_columns(split=pl.Series(np.where(in_val[rows], "val", "train")))
-    if untrained := sorted(set(objects["label"]) - set(objects.filter(split="train")["label"])):
+    shares = objects.group_by("label").agg(share=(pl.col("split") == "val").mean()).sort("label")
+    if starved := shares.filter(pl.col("share") > max(MOST_IN_VAL, val_share)).rows():
         log.warning(
-            "Only the validation side has %s, as one %s cannot be on both. --val-share 0 trains on everything.",
-            ", ".join(untrained),
+            "Validation has most of the boxes of %s, as no %s may be on both sides. Add footage, or use --val-share 0.",
+            ", ".join(f"{label} ({share:.0%})" for label, share in starved),
             unit.removesuffix("_id"),
         )
     return objects
@@ -42,8 +45,10 @@ def _choose(counts: np.ndarray, val_share: float) -> np.ndarray:
     totals = counts.sum(axis=0)
 
     def cost(val: np.ndarray) -> np.ndarray:
-        untrained = (val == totals) * (1 + UNTRAINED_COST * totals / totals.sum())
-        by_label = (val / totals - val_share) ** 2 + UNCHECKED_COST * (val == 0) + untrained
+        starved = (val / totals > max(MOST_IN_VAL, val_share)) * val / totals.sum()
+        by_label = (
+            (val / totals - val_share) ** 2 + UNCHECKED_COST * (val == 0) + (val == totals) + STARVED_COST * starved
+        )
         return by_label.sum(axis=-1) + (val.sum(axis=-1) / totals.sum() - val_share) ** 2
 
     # Shuffled, or a single video's first shots would always be the ones held out.

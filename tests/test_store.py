@@ -232,6 +232,16 @@ def test_small_files_are_packed_without_being_asked(lake):
     assert column(lake, "SELECT shot_id FROM shots ORDER BY 1") == list(range(1, 19))
 
 
+def test_replaced_files_linger_for_other_programs_unless_the_same_job_made_them(lake, monkeypatch):
+    monkeypatch.setattr("lakeapp.store.sweep.BRIEF_GRACE_S", 0)
+    add_video(lake, 1, tags=[{"tag": "old"}])
+    (old,) = lake.path.glob("data/tags-*")
+    with lake.store.staging():
+        for tag in ("passing", "new"):
+            add_video(lake, 1, fingerprint=tag, tags=[{"tag": tag}])
+    assert stray_files(lake) == {str(old)}
+
+
 def test_a_redo_during_compaction_wins(lake, monkeypatch):
     for video_id in (1, 2, 3):
         add_video(lake, video_id, tags=[{"tag": "old"}])

@@ -28,7 +28,7 @@ VIDEOS, FILES_PER_VIDEO = 6, 12
 # Each command is forked from a process that has done the importing, so that kills land in the work, and sooner.
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload([__name__, "lakeapp.care", "lakeapp.models.em.learn", "lakeapp.models.segments.learn"])
-TRAIN = {"em": ["train", "em", "--no-prior"], "segments": ["train", "segments", "--refine", "none"]}
+TRAIN = {"em": ["train", "em", "--no-prior"], "segments": ["train", "segments", "--no-prior", "--refine", "none"]}
 
 
 def run_command(words, log):
@@ -268,4 +268,4 @@ def test_ctrl_c_stops_a_query(tmp_path):
     os.kill(command.process.pid, signal.SIGINT)
     command.process.join(20)
     command.process.kill()
-    assert "stopped" in command.finish([130])
+    assert command.finish([-signal.SIGINT]) == ""

@@ -1,6 +1,7 @@
 """`lake sql`, `lake tracklets` and `lake info`. They print straight from DuckDB, as polars is slow to import."""
 
 import argparse
+import signal
 import sys
 
 from lakeapp.cli.command import Commands, add_command
@@ -21,7 +22,12 @@ def sql(args: argparse.Namespace) -> None:
     from lakeapp.cli.output import print_answer
 
     query = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape") if args.query == "-" else args.query
-    print_answer(ask.sql_answer(Lake(args.lake).store, query), args.format)
+    # Python's handler would wait for DuckDB to end its task, which can take minutes. A reader has nothing to save.
+    handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        print_answer(ask.sql_answer(Lake(args.lake).store, query), args.format)
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def tracklets(args: argparse.Namespace) -> None:

@@ -6,8 +6,8 @@ import io
 import json
 import logging
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from lakeapp import sql
 from lakeapp.models.errors import LakeError
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from lakeapp.store.store import Store
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 # A pack is sorted in memory, and is rewritten whole when one of its videos is removed.
 PACK_BYTES = 64 << 20
@@ -60,10 +61,11 @@ def compact(store: Store, *, small_files: bool = True) -> None:
         for file in files:
             if small_files and _packable(file):
                 tables[file.table].append(file)
-        packs = [pack for group in tables.values() for pack in _split(group) if len(pack) > 1]
+        packs = [pack for group in tables.values() for pack in _split(group, _bytes) if len(pack) > 1]
         packed = {file.file_id for pack in packs for file in pack}
-        for pack in packs + [[file] for file in files if file.hidden_videos and file.file_id not in packed]:
-            _rewrite(store, [pack])
+        packs += [[file] for file in files if file.hidden_videos and file.file_id not in packed]
+        for batch in _split(packs, lambda pack: sum(file.bytes for file in pack)):
+            _rewrite(store, batch)
             # At once, so that a nearly full disk needs room for only one pack.
             sweep(store, grace_s=0, orphans=False)
 
@@ -81,20 +83,26 @@ def _ripe_packs(files: list[_File]) -> list[list[_File]]:
     tiers: dict[tuple[str, int], list[_File]] = defaultdict(list)
     for file in filter(_packable, files):
         tiers[file.table, (file.videos.bit_length() - 1) // (FAN_IN.bit_length() - 1)].append(file)
-    packs = [pack for tier in tiers.values() if len(tier) >= FAN_IN for pack in _split(tier) if len(pack) > 1]
+    packs = [pack for tier in tiers.values() if len(tier) >= FAN_IN for pack in _split(tier, _bytes) if len(pack) > 1]
     return packs or [[file] for file in files if len(file.hidden_videos) * 2 >= file.videos > 0]
 
 
-def _split(files: list[_File]) -> Iterator[list[_File]]:
-    pack: list[_File] = []
+def _bytes(file: _File) -> int:
+    return file.bytes
+
+
+def _split(items: list[T], bytes_of: Callable[[T], int]) -> Iterator[list[T]]:
+    """Runs of items, each about as large as a pack."""
+    run: list[T] = []
     size = 0
-    for file in files:
-        if size + file.bytes > PACK_BYTES:
-            yield pack
-            pack, size = [], 0
-        pack.append(file)
-        size += file.bytes
-    yield pack
+    for item in items:
+        if run and size + bytes_of(item) > PACK_BYTES:
+            yield run
+            run, size = [], 0
+        run.append(item)
+        size += bytes_of(item)
+    if run:
+        yield run
 
 
 def _rewrite(store: Store, packs: list[list[_File]]) -> None:

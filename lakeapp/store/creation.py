@@ -6,12 +6,12 @@ from pathlib import Path
 
 from lakeapp.models.errors import LakeError
 from lakeapp.models.s3 import checked_url
+from lakeapp.settings import FILE_NAME, Settings, read_settings
 from lakeapp.store import catalog, manifest
 from lakeapp.store.folder import LocalFolder
 from lakeapp.store.locks import locked
 from lakeapp.store.s3_folder import S3Folder
 
-SETTINGS = "lake.toml"
 OWN_NAMES = ("data", "indexes", manifest.MANIFEST, manifest.VIEWS)
 
 
@@ -36,14 +36,14 @@ def create(path: Path, settings_toml: str | None) -> None:
         with locked(path / "locks" / "commit"):
             if (path / catalog.FILE_NAME).exists():
                 return
-            if settings_toml is not None and not (path / SETTINGS).exists():
-                LocalFolder(path).replace(SETTINGS, settings_toml)
+            if settings_toml is not None and not (path / FILE_NAME).exists():
+                LocalFolder(path).replace(FILE_NAME, settings_toml)
             catalog.create(path, data_url)
 
 
 def wanted_data_url(path: Path, settings_toml: str | None = None) -> str | None:
     """`store.data_url` from the lake's own settings if it has some, or else from those that it is to get."""
-    own = path / SETTINGS
-    text = own.read_text(encoding="utf-8-sig") if own.exists() else settings_toml or ""
-    url = tomllib.loads(text).get("store", {}).get("data_url")
+    own = path / FILE_NAME
+    settings = read_settings(own) if own.exists() else Settings().override(**tomllib.loads(settings_toml or ""))
+    url = settings.store.data_url
     return checked_url(url) if url else None

@@ -81,10 +81,14 @@ def blames_a_file(error: duckdb.Error) -> bool:
 
 
 @contextmanager
-def damage_explained(store: Store) -> Iterator[None]:
+def explained(store: Store) -> Iterator[None]:
     """Turn DuckDB's complaint about one of the lake's own files into a message that says what to do."""
     try:
         yield
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":  # DuckDB's form of Ctrl-C
+            raise KeyboardInterrupt from None
+        raise
     except duckdb.Error as error:
         if not blames_a_file(error):
             raise

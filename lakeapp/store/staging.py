@@ -74,7 +74,7 @@ def from_catalog(table: str, cursor: sqlite3.Cursor) -> pa.Table:
 
 
 def checksum(file: IO[bytes]) -> str:
-    return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+    return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 
 
 @dataclass(frozen=True)

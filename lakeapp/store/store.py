@@ -88,9 +88,9 @@ class Store:
     @contextmanager
     def snapshot(self) -> Iterator[Snapshot]:
         """The lake as it is now. `snapshot.db` is a DuckDB connection with every view."""
-        from lakeapp.store.snapshot import Snapshot, damage_explained
+        from lakeapp.store.snapshot import Snapshot, explained
 
-        with damage_explained(self), ExitStack() as stack:
+        with explained(self), ExitStack() as stack:
             yield Snapshot(self, stack)
 
     def versions(self) -> dict[str, int]:
@@ -135,6 +135,7 @@ class Store:
         from lakeapp.store.sweep import sweep
 
         sweep(self)
+        earlier = set(self.folder.names("data"))
         if self.data_url:
             # A commit shuts out other copies of this lake, which cannot see our lock and would sweep our files.
             with self.commit() as commit:
@@ -145,7 +146,7 @@ class Store:
         finally:
             # If the disk or S3 has just failed, that error is the one to show. The next sweep makes up for this.
             with suppress(LakeError, OSError):
-                sweep(self)
+                sweep(self, earlier=earlier)
 
     @contextmanager
     def writer(self) -> Iterator[Staging]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import time
+from collections.abc import Container
 from typing import TYPE_CHECKING
 
 from lakeapp.store import catalog, manifest
@@ -17,10 +18,17 @@ if TYPE_CHECKING:
 
 # Programs that read through the manifest take no lock, so what it named stays this long unless the user asks.
 GRACE_S = 60.0
+# For a file that one job both made and replaced. Without it a quick ingest of clips would leave twice their size.
+BRIEF_GRACE_S = 3.0
 
 
-def sweep(store: Store, *, grace_s: float = GRACE_S, orphans: bool = True) -> int:
-    """Delete retired files, and with `orphans` those never committed. Returns how many retired files must wait."""
+def sweep(
+    store: Store, *, grace_s: float = GRACE_S, orphans: bool = True, earlier: Container[str] | None = None
+) -> int:
+    """Delete retired files, and with `orphans` those never committed. Returns how many retired files must wait.
+
+    A job that is ending gives the files that were there `earlier`, before it began.
+    """
     store.require_writable()
     local = LocalFolder(store.path)
     # The order matters: a file that is listed now, and whose writer is then found dead, is committed or never will be.
@@ -43,8 +51,11 @@ def sweep(store: Store, *, grace_s: float = GRACE_S, orphans: bool = True) -> in
         for path in (found[0] for found in unnamed if found and found[1] not in writers):
             store.folder_of(path).delete(path)
 
-        deadline = time.time() - grace_s
-        due = [path for path, since, at in retired if since <= oldest and (at <= deadline or not grace_s)]
+        def waited(path: str, retired_at: float) -> bool:
+            grace = grace_s if earlier is None or path in earlier else BRIEF_GRACE_S
+            return not grace or time.time() - retired_at >= grace
+
+        due = [path for path, since, retired_at in retired if since <= oldest and waited(path, retired_at)]
         if orphans or due:
             # A writer may have died between its commit and its manifest.
             with catalog.transaction(store.path) as reading:

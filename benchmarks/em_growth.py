@@ -33,7 +33,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         measure(Path(folder) / "imports", 1, 1)
         print(f"{'lake':<28}{'tracklets':>10}{'labels':>8}{'CPU s':>8}{'wall s':>8}")
-        for name, films, rounds in (("1x", 1, 20), ("10x: ten films, new kinds", 10, 20), ("10x: one long film", 1, 200)):
+        for name, films, rounds in (
+            ("1x", 1, 20),
+            ("10x: ten films, new kinds", 10, 20),
+            ("10x: one long film", 1, 200),
+        ):
             tracklets, labels, cpu_s, wall_s = measure(Path(folder) / f"{films}-{rounds}", films, rounds)
             print(f"{name:<28}{tracklets:>10}{labels:>8}{cpu_s:>8.1f}{wall_s:>8.1f}")
 

@@ -69,6 +69,11 @@ def require_sane_size(width: int, height: int) -> None:
         raise UnreadableFile(f"its picture of {width}x{height} pixels is larger than 16K; scale it down first")
 
 
+def times_every_frame(stream: VideoStream) -> bool:
+    """These containers give each packet its true time of showing, so frames can be counted without being decoded."""
+    return stream.container.format.name.startswith(("mov", "matroska"))
+
+
 def is_damage(error: Exception) -> bool:
     """Whether the bytes are at fault, and not the disk or the network. A bad header can ask for an impossible seek."""
     return isinstance(error, av.FFmpegError) or getattr(error, "errno", None) == errno.EINVAL

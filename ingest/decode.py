@@ -1,7 +1,10 @@
 """One streaming decode of a video, into the windows that every picture stage works on."""
 
+import math
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import av
@@ -9,9 +12,10 @@ import cv2
 import numpy as np
 
 from lakeapp.ingest.bars import content_box
-from lakeapp.ingest.container import open_container
+from lakeapp.ingest.container import open_container, times_every_frame
 from lakeapp.ingest.display import Display, fit
 from lakeapp.ingest.sampling import END_MARGIN, STEPS_PER_SECOND, choose_samples, step_deadline, window_length
+from lakeapp.ingest.seeking import frames_by_seeking
 from lakeapp.ingest.settings import SamplingSettings
 from lakeapp.ingest.shots import mark_cuts
 from lakeapp.ingest.timeline import Shown, Timeline
@@ -65,22 +69,26 @@ class Decode:
             )
 
 
-def read_frames(path: str, numbers: Iterable[int]) -> Iterator[tuple[int, np.ndarray]]:
-    """These frames of a source in ascending order, as RGB at the video's size, numbered and corrected as at ingest."""
-    wanted = set(numbers)
-    last = max(wanted, default=-1)
-    dense = any(number + 1 in wanted for number in wanted)  # Samples are frames that were not skipped; runs are not.
-    with open_container(str(path)) as container:
-        timeline = Timeline(container, hurry="" if dense else str(path))
-        display, following = None, 0
-        for shown in timeline:
-            display = display or Display(timeline.stream, shown.frame)
-            skipped = shown.skipped() if shown.skipped and not wanted.isdisjoint(range(following, shown.number)) else []
-            for chosen in (*skipped, shown):
-                if chosen.number in wanted:
-                    yield chosen.number, display.picture(chosen.frame, display.size)
-            if (following := shown.number + 1) > last:
+def read_frames(path: str, numbers: Iterable[int], frame_count: int | None = None) -> Iterator[tuple[int, np.ndarray]]:
+    """These frames in ascending order, as RGB at the video's size, numbered and corrected as at ingest.
+
+    Given the lake's `frame_count`, it can see whether each packet is a frame, and if so seeks past the others.
+    """
+    path, wanted = str(path), deque(sorted({number for number in numbers if 0 <= number < (frame_count or math.inf)}))
+    with open_container(path) as container:
+        timeline = Timeline(container)
+        frames = iter(timeline)
+        first = next(frames)
+        display = Display(timeline.stream, first.frame)
+        if frame_count and times_every_frame(timeline.stream):
+            with open_container(path) as again:
+                for frame in frames_by_seeking(again, wanted.copy(), frame_count):
+                    yield wanted.popleft(), display.picture(frame, display.size)
+        for shown in chain([first], frames):
+            if not wanted:
                 return
+            if shown.number == wanted[0]:
+                yield wanted.popleft(), display.picture(shown.frame, display.size)
 
 
 class _Cutter:

@@ -73,7 +73,7 @@ class Display:
 
 def plane_array(plane: VideoPlane, dtype: type = np.uint8) -> np.ndarray:
     """A view of one plane's samples, without the padding of its lines."""
-    return np.frombuffer(plane, dtype).reshape(plane.height, -1)[:, : plane.width]
+    return np.frombuffer(memoryview(plane), dtype).reshape(plane.height, -1)[:, : plane.width]
 
 
 def _halved(frame: av.VideoFrame) -> av.VideoFrame:

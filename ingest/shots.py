@@ -68,7 +68,7 @@ def thumbnail(frame: av.VideoFrame) -> np.ndarray:
     if bits := _luma_bits(frame.format.name):
         luma = plane_array(frame.planes[0], np.uint8 if bits == 8 else np.uint16)
         sparse = cv2.resize(luma, (4 * width, 4 * height), interpolation=cv2.INTER_NEAREST)
-        sparse = sparse if bits == 8 else (sparse >> bits - 8).astype(np.uint8)
+        sparse = sparse if bits == 8 else cv2.convertScaleAbs(sparse, alpha=2 ** (8 - bits))
     else:
         sparse = frame.reformat(4 * width, 4 * height, "gray", interpolation="POINT", threads=1).to_ndarray()
     half = cv2.resize(sparse, (2 * width, 2 * height), interpolation=cv2.INTER_AREA)
@@ -113,7 +113,7 @@ def _mismatch(old: np.ndarray, new: np.ndarray) -> float:
     flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     flow.setFinestScale(0)
     motion = flow.calc(new, old, None)  # type: ignore[call-overload]
-    moved = cv2.remap(old, motion, None, cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    moved = cv2.remap(old, motion, None, cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP, borderMode=cv2.BORDER_REPLICATE)
     return cv2.norm(moved, new, cv2.NORM_L1) / new.size / 48
 
 

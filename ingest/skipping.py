@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import av
 from av.video.stream import VideoStream
 
-from lakeapp.ingest.container import main_stream, open_container
+from lakeapp.ingest.container import main_stream, open_container, times_every_frame
 
 WIDEST_HOLE_S = 0.13  # between decoded frames: half a step, so that steps stay evenly spaced
 REORDERED = 32  # packets within which H.264 may shuffle its frames
@@ -25,10 +25,8 @@ class Skipper:
     def __init__(self, path: str, stream: VideoStream) -> None:
         self.path = path
         header = stream.codec_context.extradata or b""
-        # These containers give each frame one packet with its true time, so it can be counted without being decoded.
-        counted = stream.container.format.name.startswith(("mov", "matroska"))
         whole_frames = stream.codec_context.name == "h264" and stream.codec_context.field_order == PROGRESSIVE
-        self._applies = counted and whole_frames and len(header) > 4 and header[0] == 1
+        self._applies = times_every_frame(stream) and whole_frames and len(header) > 4 and header[0] == 1
         self._length_bytes = (header[4] & 3) + 1 if self._applies else 0
         self._widest_hole = WIDEST_HOLE_S / float(stream.time_base or 1)
         self._kept: deque[int] = deque(maxlen=REORDERED)

@@ -158,7 +158,7 @@ def test_damage_in_the_middle_keeps_both_sides(tmp_path, name):
     assert facts.status == "partial" and facts.frame_count >= 70
     last = windows[-1]
     frame, time_s = last.frames[last.samples[-1]], last.times_s[last.samples[-1]]
-    assert np.array_equal(dict(read_frames(path, [frame]))[frame], last.images[-1])
+    assert np.array_equal(dict(read_frames(path, [frame], facts.frame_count))[frame], last.images[-1])
     if name != "a.avi":  # An AVI knows a frame's time only by counting those before it.
         assert square_corner(last.images[-1])[0] == square_x(round(time_s * 25))
 

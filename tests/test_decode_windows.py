@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 from lakeapp.ingest import skipping
+from lakeapp.ingest.container import open_container
 from lakeapp.ingest.decode import Decode, read_frames
 from lakeapp.ingest.sampling import choose_samples
+from lakeapp.ingest.seeking import frames_by_seeking
 from lakeapp.ingest.settings import SamplingSettings
 from tests.videos import SIZE, decoded, scene, shots, square_corner, square_x, texture, write_video
 
@@ -137,6 +139,18 @@ def test_chosen_frames_come_at_full_size_under_ingests_numbers(tmp_path):
         assert list(frames) == wanted
         for number, picture in frames.items():
             assert picture.shape == (720, 1280, 3) and square_corner(picture) == (square_x(number), 20)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+def test_seeking_gives_the_frames_that_decoding_them_all_does(tmp_path, name):
+    path = write_video(tmp_path / name, scene(90), options={"x264-params": "open-gop=1:keyint=15:b-adapt=0"})
+    every = dict(read_frames(path, range(90)))
+    for wanted in (range(90), [14, 15, 44, 89], range(3, 90, 13)):
+        with open_container(str(path)) as container:
+            assert len(list(frames_by_seeking(container, wanted, 90))) == len(wanted)
+        for frame_count in (90, 91):  # A count that the packets do not match means that some did not decode.
+            frames = dict(read_frames(path, wanted, frame_count))
+            assert list(frames) == list(wanted) and all(np.array_equal(frames[n], every[n]) for n in wanted)
 
 
 @pytest.mark.parametrize("frames", [1, 2, 5])

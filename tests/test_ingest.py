@@ -12,6 +12,7 @@ import pytest
 
 from lakeapp import Lake
 from lakeapp.cli import main
+from lakeapp.ingest.sources import holds_video
 from lakeapp.jobs import crew
 from lakeapp.models.errors import LakeError
 from lakeapp.store.schema import STAGES
@@ -121,8 +122,10 @@ def test_a_folder_that_moves_with_its_sidecars_changes_no_id(lake, folder, no_de
 
 def test_a_reused_name_keeps_both_videos(lake, folder):
     before = rows(lake, ["frames"])["frames"]
-    old = (folder / "a.mp4").read_bytes()
+    old, (old_id,) = (folder / "a.mp4").read_bytes(), column(lake, "SELECT video_id FROM videos")
+    assert holds_video(str(folder / "a.mp4"), old_id) and not holds_video(str(folder / "gone.mp4"), old_id)
     write_video(folder / "a.mp4", scene(10, seed=7))
+    assert not holds_video(str(folder / "a.mp4"), old_id)
     assert counts(lake.ingest(folder)) == (1, 0, 0)
     assert set(map(str, before)) < set(map(str, rows(lake, ["frames"])["frames"]))
     (folder / "archived.mp4").write_bytes(old)
@@ -130,7 +133,8 @@ def test_a_reused_name_keeps_both_videos(lake, folder):
     assert lake.sql("SELECT name, frame_count FROM videos ORDER BY 1").rows() == [("a", 10), ("archived", 35)]
 
 
-def test_a_finished_download_replaces_its_beginning(tmp_path):
+def test_a_finished_download_replaces_its_beginning(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)  # The decoder gets threads.
     lake, path = Lake(tmp_path / "lake"), write_video(tmp_path / "in/a.mkv", scene(50), options={"g": "10"})
     whole = path.read_bytes()
     path.write_bytes(whole[: len(whole) // 2])

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -13,6 +14,7 @@ import pytest
 
 from lakeapp import Lake
 from lakeapp.jobs.cluster import private_ray
+from lakeapp.models.errors import LakeError
 from lakeapp.store.schema import STAGES
 from tests.test_ingest_faults import children_of
 from tests.videos import shots, write_srt, write_video
@@ -84,6 +86,13 @@ def test_two_nodes_and_a_killed_worker_give_the_rows_of_a_local_ingest(footage, 
         killer.join()
     assert killed and len(busy_nodes) == 2
     assert report.added == 5 and rows(lake) == local_rows and lake.check().is_empty()
+
+
+def test_an_address_where_nothing_listens_is_refused_at_once(footage, tmp_path):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        with pytest.raises(LakeError, match="Cannot use Ray at"):
+            Lake(tmp_path / "lake").ingest(footage[0], ray=f"127.0.0.1:{unused.getsockname()[1]}")
 
 
 def test_a_local_cluster_from_the_command_line(footage, tmp_path):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import socket
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache
@@ -11,6 +12,7 @@ from itertools import islice
 from logging.handlers import BufferingHandler
 from typing import TYPE_CHECKING, Any
 from unittest.mock import patch
+from urllib.parse import urlsplit
 
 from lakeapp.jobs.crew import Crew, Progress
 from lakeapp.jobs.fingerprints import decode_fingerprints
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 CORES_PER_TASK = 2  # one decodes while the other analyses
 RETRIES = 3  # of a task whose worker died
 QUEUED = 256  # tasks beyond those that run; an autoscaler sees only this much demand
+CONNECT_S = 10
 MOST_MESSAGES = 1000
 
 Message = tuple[str, int, str]  # a logger's name, a level and a text
@@ -87,16 +90,32 @@ def _connected(address: str) -> Iterator[Any]:
         )
         ray = _import_ray()
         if not ray.is_initialized():
+            _require_listening(address)
             own = {"include_dashboard": False} if address == "local" else {}
             try:
                 ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **own)
             except (OSError, ValueError, RuntimeError) as error:
-                cause = str(error).strip().partition("\n")[0]
-                raise LakeError(
-                    f"Cannot use Ray at {address} ({cause}). Give a running head's HOST:PORT, or local."
-                ) from error
+                raise _unusable(address, error) from error
             stack.callback(ray.shutdown)
         yield ray
+
+
+def _require_listening(address: str) -> None:
+    """Ray itself would go on trying a mistyped address for many minutes."""
+    if address in ("local", "auto"):
+        return
+    try:
+        where = urlsplit(f"//{address}")
+        if not (where.hostname and where.port):
+            raise ValueError("it has no port")
+        socket.create_connection((where.hostname, where.port), CONNECT_S).close()
+    except (OSError, ValueError) as error:
+        raise _unusable(address, error) from error
+
+
+def _unusable(address: str, error: Exception) -> LakeError:
+    cause = str(error).strip().partition("\n")[0]
+    return LakeError(f"Cannot use Ray at {address} ({cause}). Give a running head's HOST:PORT, or local.")
 
 
 def _shares(ray: Any, settings: Settings) -> tuple[int, float, int]:

@@ -97,7 +97,8 @@ class Crew:
         return Outcome.refusal(task, reason)
 
     def _work(self, task: Task, staging: Staging, narration: _Narration, progress: Callable[[float], None]) -> Outcome:
-        video, files = task.video, []
+        video = task.video
+        files: list[DataFile] = []
         if task.redo or video is None:
             # Cores that other videos leave idle help to decode, unless damage makes the result depend on their timing.
             threads = max(1, min(MOST_DECODER_THREADS, self.cores // (2 * self.lanes)))
@@ -133,7 +134,8 @@ class Crew:
         from lakeapp.ingest.analysis import analyse
         from lakeapp.ingest.window import Window
 
-        path, settings, facts = task.source.path, self.settings, []
+        path, settings = task.source.path, self.settings
+        facts: list[Any] = []
 
         def report(step: str, done: float, total: float) -> None:
             progress(min(done / total, 1) if total > 0 else 0)
@@ -198,10 +200,13 @@ class _Narration:
                     self._worker.interrupt()
 
     def _tell(self, narrators: _Pool, task: Task, settings: Settings, report: Report) -> Told:
+        def one_bar(step: str, done: float, total: float) -> None:
+            report("Transcribing", done, total)
+
         with narrators.borrow() as worker:
             self._worker = worker
             try:
-                (told,) = worker.run("tell", task.source.path, task.telling, settings, report=report)
+                (told,) = worker.run("tell", task.source.path, task.telling, settings, report=one_bar)
             finally:
                 with self._lock:
                     self._worker = None

@@ -1,7 +1,7 @@
 """Hand ingest tasks to this machine or to a cluster, and show how far they are."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import ExitStack, closing
 
 from lakeapp.jobs.crew import Crew, Progress
@@ -17,7 +17,7 @@ TEXT_ONLY_SHARE = 0.02  # of a video's work, when it needs no decode
 
 def outcomes(
     tasks: Sequence[Task], store: Store, settings: Settings, ray: str | None, report: Report
-) -> Iterator[tuple[int, Outcome]]:
+) -> Generator[tuple[int, Outcome], None, None]:
     """Each task's number and outcome, as it finishes. Closing it stops the work and deletes what is unpublished."""
     progress = _progress(tasks, report)
     if ray:

@@ -5,7 +5,7 @@ import tomllib
 from dataclasses import asdict
 from pathlib import Path
 
-from lakeapp.settings import FILE_NAME, Settings, read_settings
+from lakeapp.settings import FILE_NAME, Settings, read_settings, settings_text
 from lakeapp.store.folder import LocalFolder
 from lakeapp.store.locks import locked
 from lakeapp.store.store import Store
@@ -28,8 +28,7 @@ def starting_settings(lake: Path) -> Settings:
 
 def pin_settings(store: Store, settings: Settings) -> None:
     """Write down the ingest settings that the lake's file leaves to their defaults, so that no upgrade changes them."""
-    path = store.path / FILE_NAME
-    text = path.read_text(encoding="utf-8-sig") if path.exists() else ""
+    text = settings_text(store.path / FILE_NAME)
     written = tomllib.loads(text)
     pinned = {section: asdict(getattr(settings, section)) for section in INGEST_SECTIONS}
     pinned["models"] = {key: getattr(settings.models, key) for key in INGEST_MODELS}

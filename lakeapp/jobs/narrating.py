@@ -20,7 +20,7 @@ def tell(path: str, telling: Telling, settings: Settings, report: Report) -> Ite
     refused = {originals.get(file, path): reason for file, reason in narration.refused}
     rows = {name: table.to_pydict() for name, table in narration.tables}
     earlier = telling.earlier
-    note = {
+    note: dict[str, Any] = {
         "recipe": telling.recipe,
         "subtitles": [list(source) for source in telling.subtitles if source.path not in refused],
         "speech": telling.speech,

@@ -27,7 +27,7 @@ def shares(groups: np.ndarray, parts: np.ndarray, weights: np.ndarray, shape: tu
 def spread_evenly(groups: np.ndarray, most: np.ndarray | int, random: np.random.Generator) -> np.ndarray:
     """The positions of at most `most` members of each group, taken at a fixed interval from a random start."""
     order = np.argsort(groups, kind="stable")
-    sizes = np.bincount(groups)
+    sizes = np.bincount(groups, minlength=np.size(most))
     own = groups[order]
     place = np.arange(len(own)) - (np.cumsum(sizes) - sizes)[own]
     taken, start = np.minimum(most, sizes)[own], (random.random(len(sizes)) * sizes).astype(int)[own]

@@ -22,8 +22,8 @@ ALIKE = (0.35, 0.6)  # Between these cosines, two categories go from rivals for 
 RIVAL_ROUNDS = 3
 
 # With the image-text model.
-LEAST_MARGIN = 1.0
-TIMING_WEIGHT = 0.25  # Timing only settles close calls.
+LEAST_MARGIN = 1.5
+TIMING_WEIGHT = 0.4  # Timing only settles close calls.
 MOST_TIMING = 4.0
 PROMINENCE_RANGE = (0.2, 3.0)  # Among hundreds of passing words, one always fits a little by chance.
 UNSAID_HEAD = 0.3

@@ -14,6 +14,7 @@ from lakeapp.sql import query
 BACKGROUND = 0  # The paper's category 0.
 SAMPLES_PER_TRACKLET = 3  # Boxes a second apart look alike, so more would add time and little else.
 MOST_GAP_S = 4.0  # An object hidden for longer could be anywhere.
+REACH = 3.0  # How many of its own lengths an object may well move between two samples.
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,15 @@ class Links:
     before: np.ndarray
     after: np.ndarray
     consistency: np.ndarray
+
+
+@dataclass(frozen=True)
+class Nested:
+    """Pairs of tracklets where the larger covers a share of the smaller."""
+
+    part: np.ndarray
+    whole: np.ndarray
+    share: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -37,13 +47,11 @@ class Tracklets:
     objectness: np.ndarray
     objectness_spread: np.ndarray
     share_of_shot: np.ndarray
-    boxes: np.ndarray
-    area: np.ndarray  # as a share of the picture
-    steadiness: np.ndarray  # the mean IoU of each box with the one before
     vectors: Tensor  # [tracklets, features]
     samples: Tensor  # [samples, features]: a few boxes of each tracklet
     sampled: np.ndarray  # [samples]: the tracklet of each
     links: Links
+    nested: Nested
 
     def __len__(self) -> int:
         return len(self.tracklet_id)
@@ -71,5 +79,6 @@ def load_tracklets(db: DuckDBPyConnection, device: str, *, every_video: bool) ->
         vectors=vectors,
         samples=sample_vectors,
         sampled=samples["tracklet"].to_numpy(),
-        links=Links(**columns(db, "links", most_gap_s=MOST_GAP_S)),
+        links=Links(**columns(db, "links", most_gap_s=MOST_GAP_S, reach=REACH)),
+        nested=Nested(**columns(db, "nested")),
     )

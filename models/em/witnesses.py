@@ -15,6 +15,7 @@ from lakeapp.sql import query
 
 FEWEST_CROPS = 40  # A small lake can afford a crop of everything.
 MOST_PER_CLUSTER = 4
+SCRAP = 0.8  # of the cluster's mean length times objectness squared
 CROPS_AT_ONCE = 64
 UNSEEN = -3.0  # The margin of every word on a cluster that nobody looked at.
 
@@ -58,11 +59,13 @@ def ask_witnesses(
 
 
 def _choose(tracklets: Tracklets, cluster: np.ndarray, budget: int, random: np.random.Generator) -> np.ndarray:
-    """Share the crops out as seats are: the next goes to the cluster with most screen time per crop squared."""
-    worth = tracklets.length_s * tracklets.objectness * (cluster != BACKGROUND)
+    """Share the crops out as seats are: the next goes to the cluster with most screen time per crop cubed."""
+    worth = tracklets.length_s * tracklets.objectness**2 * (cluster != BACKGROUND)
     totals, sizes = np.bincount(cluster, worth), np.bincount(cluster)
     turn = np.arange(1, MOST_PER_CLUSTER + 1)
     claims = np.where(turn <= sizes[:, None], totals[:, None] / turn**3, 0).ravel()
     granted = np.argsort(-claims, kind="stable")[: min(budget, np.count_nonzero(claims))]
     crops = np.bincount(granted // MOST_PER_CLUSTER, minlength=len(sizes))
-    return spread_evenly(cluster, crops, random)
+    # The faint and brief tracklets of a cluster are scraps, which would speak badly for it.
+    better = np.flatnonzero(worth >= (totals / np.maximum(sizes, 1))[cluster] * SCRAP)
+    return better[spread_evenly(cluster[better], crops, random)]

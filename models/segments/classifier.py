@@ -24,11 +24,9 @@ class Classifier:
     folds: dict[int, int] = field(default_factory=dict)  # by video: the fit that has not seen it
     home: list[int] = field(default_factory=list)  # the videos that no fit has left out
 
-    def scores(self, features: np.ndarray, video_ids: np.ndarray | None = None) -> Tensor:
-        """Each row's score, on the CPU: out of fold if its video is given."""
+    def scores(self, features: np.ndarray, video_ids: np.ndarray) -> Tensor:
+        """Each row's score, on the CPU: by a fit that has not seen its video, if there is one."""
         scores = self.scorer(torch.from_numpy(features).to(self.scorer.bias)).cpu()
-        if video_ids is None:
-            return scores[:, -1]
         videos, rows = np.unique(video_ids, return_inverse=True)
         fits = np.array([self.folds.get(video_id, -1) for video_id in videos.tolist()], np.int64)
         return scores[np.arange(len(scores)), fits[rows]]
@@ -37,8 +35,8 @@ class Classifier:
         odds = (self.scores(features, video_ids) * self.thing_line[0] + self.thing_line[1]).numpy()
         return odds.clip(-MOST_ODDS, np.where(np.isin(video_ids, self.home), MOST_ODDS_AT_HOME, MOST_ODDS))
 
-    def segment_odds(self, features: np.ndarray) -> np.ndarray:
-        return (self.scores(features) * self.segment_line[0] + self.segment_line[1]).numpy()
+    def segment_odds(self, features: np.ndarray, video_ids: np.ndarray) -> np.ndarray:
+        return (self.scores(features, video_ids) * self.segment_line[0] + self.segment_line[1]).numpy()
 
     def to_bytes(self) -> bytes:
         """The fit that learned from every video, in the safetensors format."""

@@ -43,7 +43,7 @@ def train(db: duckdb.DuckDBPyConnection, settings: MaskSettings, models: ModelSe
     prior = Prior(models) if settings.prior and tags else None
     objects = dict(zip(tags, are_objects(prior, tags) if prior else ~np.isin(tags, NO_OBJECTS), strict=True))
     skipped = defaultdict(list)
-    skipped["they are no objects"] = [label.name for label in labels if not (label.known or objects[label.name])]
+    skipped["not an object"] = [label.name for label in labels if not (label.known or objects[label.name])]
     labels = [label for label in labels if label.known or objects[label.name]]
     witness = Witness(db, prior, [label.name for label in labels]) if prior else None
 

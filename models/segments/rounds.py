@@ -27,6 +27,7 @@ NEGATIVES_PER_POSITIVE = 2  # the paper's 400,000 to 200,000
 LEAST_NEGATIVES = 6000
 MOST_RIVALS = 8
 MOST_OTHER_THINGS = 5000
+TAG_WEIGHT = 10.0
 SIDE_WEIGHT = 300.0  # What the positives weigh together, and the negatives, so that `c` suits a lake of any size.
 
 
@@ -62,7 +63,7 @@ class Lesson:
             chances = np.where(np.isnan(known), expit(given + learned), known)
             seeds = np.where(np.isnan(known), tagged & (chances > 0.5), known > 0)
             if not seeds.any():
-                raise Unlearnable("nothing in their videos looks like them")
+                raise Unlearnable("not seen in any tagged video")
             against = (others | tagged) & (chances < 0.1) & (self.told <= 0) | (known == 0)
             classifier = self._from_seeds(seeds, against & ~seeds, known == 0, classifier)
             if classifier.home:
@@ -75,15 +76,17 @@ class Lesson:
         pool, segments = self.pool, self.pool.segments
         videos = np.unique(pool.things.video_ids[tagged])
         if len(videos) < LEAST_VIDEOS:
-            raise Unlearnable(f"fewer than {LEAST_VIDEOS} videos have the tag")
+            raise Unlearnable(f"on fewer than {LEAST_VIDEOS} videos, too few to learn from without the prior")
         if len(np.unique(pool.things.video_ids[others])) < LEAST_VIDEOS:
-            raise Unlearnable(f"fewer than {LEAST_VIDEOS} videos lack the tag")
+            raise Unlearnable(
+                f"missing from fewer than {LEAST_VIDEOS} videos, too few to compare with without the prior"
+            )
         positives = pool.draw_uniformly(videos, np.ones(len(segments.ids), bool), self.settings.positives)
         negatives = self._negatives(~pool.within(self.told > 0), len(positives))
         rows = np.r_[positives, negatives]
         positive = np.arange(len(rows)) < len(positives)
         bags = np.where(positive, np.searchsorted(videos, segments.video_ids[rows]), len(videos) + np.arange(len(rows)))
-        classifier = self._fit(rows, positive, segments.objectness[rows] ** 2 + 0.02, bags, videos)
+        classifier = self._fit(rows, positive, segments.objectness[rows] ** 2 + 0.02, bags, videos, TAG_WEIGHT)
 
         scores = classifier.scores(pool.things.features[tagged], pool.things.video_ids[tagged]).numpy()
         rest = pool.things[_spread(others)]
@@ -92,7 +95,7 @@ class Lesson:
         seeds = tagged.copy()
         seeds[tagged] = false_discovery_control(p_values) <= FALSE_SEEDS
         if len(np.unique(pool.things.video_ids[seeds])) < max(2, LEAST_SEEDED_VIDEOS * len(videos)):
-            raise Unlearnable("their videos show nothing in common")
+            raise Unlearnable("nothing in common among the tagged videos")
         return self._calibrated(classifier, seeds, others, self._object_segments(seeds, classifier))
 
     def _from_seeds(
@@ -103,7 +106,7 @@ class Lesson:
         own = self._object_segments(seeds, last)
         positives = pool.draw(own, self.settings.positives)
         if not len(positives):
-            raise Unlearnable("nothing in their videos looks like them")
+            raise Unlearnable("not seen in any tagged video")
         most = max(NEGATIVES_PER_POSITIVE * len(positives), LEAST_NEGATIVES // 2)
         near = np.isin(segments.shot_ids, pool.things.shot_ids[seeds])
         background = segments.objectness < 0.5 if self.settings.pretrained else np.ones_like(own)
@@ -120,7 +123,9 @@ class Lesson:
         weights = np.concatenate([np.full(len(group), share / max(len(group), 1)) for group, share in groups])
         weights *= np.abs(2 * segments.objectness[rows] - 1) + 0.05
         videos = np.unique(segments.video_ids[positives])
-        return self._calibrated(self._fit(rows, positive, weights, np.arange(len(rows)), videos), seeds, against, own)
+        return self._calibrated(
+            self._fit(rows, positive, weights, np.arange(len(rows)), videos, SIDE_WEIGHT), seeds, against, own
+        )
 
     def _object_segments(self, seeds: np.ndarray, classifier: Classifier | None) -> np.ndarray:
         """The segments of the seeds that are on the foreground or, without one, score best in their shot."""
@@ -137,11 +142,17 @@ class Lesson:
         return self.pool.draw_uniformly(np.setdiff1d(self.pool.video_ids, self.label.naming), allowed, most)
 
     def _fit(
-        self, rows: np.ndarray, positive: np.ndarray, weights: np.ndarray, bags: np.ndarray, videos: np.ndarray
+        self,
+        rows: np.ndarray,
+        positive: np.ndarray,
+        weights: np.ndarray,
+        bags: np.ndarray,
+        videos: np.ndarray,
+        mass: float,
     ) -> Classifier:
         """Fit to all the rows and, if the positives come from enough `videos`, to all but each fold of videos."""
         if positive.all():
-            raise Unlearnable("the lake shows nothing else to tell them from")
+            raise Unlearnable("nothing else in the lake to compare with")
         pool = self.pool
         count = min(FOLDS, len(videos)) if len(videos) >= LEAST_VIDEOS else 0
         folds = np.arange(len(pool.video_ids)) % max(count, 1)
@@ -150,7 +161,7 @@ class Lesson:
         own_videos = np.searchsorted(pool.video_ids, pool.segments.video_ids[rows])
         kept = np.c_[folds[own_videos, None] != np.arange(count), np.ones(len(rows))] * weights[:, None]
         for side in positive, ~positive:
-            kept[side] *= SIDE_WEIGHT / np.maximum(kept[side].sum(axis=0), 1e-12)
+            kept[side] *= mass / np.maximum(kept[side].sum(axis=0), 1e-12)
 
         # A rival is another tag, or the untagged videos, or this label's own surroundings.
         rivals = np.where(np.isin(pool.video_ids, videos), -2, pool.first_labels)[own_videos]
@@ -180,7 +191,9 @@ class Lesson:
 
         rows = pool.draw(np.isin(pool.segments.shot_ids, pool.things.shot_ids[seeds]), 2 * LEAST_NEGATIVES)
         segments = pool.segments[rows]
-        segment_line = _line(classifier.scores(segments.features), own[rows], segments.areas / segments.areas.mean())
+        segment_line = _line(
+            classifier.scores(segments.features, segments.video_ids), own[rows], segments.areas / segments.areas.mean()
+        )
         return replace(classifier, thing_line=thing_line, segment_line=segment_line)
 
 

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import torch
+from torch import Tensor
 
 from lakeapp.models.device import inference_dtype, pick_device
 from lakeapp.models.hub import model_folder
@@ -15,13 +16,14 @@ class Sam:
     def __init__(self, models: ModelSettings) -> None:
         from transformers import Sam2Model
 
-        device = pick_device(models.device)
-        self._network = Sam2Model.from_pretrained(model_folder(models.sam), dtype=inference_dtype(device)).to(device)
+        self._device = pick_device(models.device)
+        self._network = Sam2Model.from_pretrained(model_folder(models.sam)).to(self._device)
         self._side = self._network.config.prompt_encoder_config.image_size
 
-    @torch.inference_mode()
-    def see(self, image):
+    def _half_precision(self) -> torch.autocast:
+        dtype = inference_dtype(self._device)
+        return torch.autocast(torch.device(self._device).type, dtype, enabled=dtype != torch.float32)
+
+    def _see(self, image: np.ndarray) -> list[Tensor]:
         pixels = (cv2.resize(image, (self._side, self._side)) / np.float32(255) - MEAN) / DEVIATION
-        return self._network.get_image_embeddings(
-            torch.from_numpy(pixels).permute(2, 0, 1)[None].to(self._network.device, self._network.dtype)
-        )
+        return self._network.get_image_embeddings(torch.from_numpy(pixels).permute(2, 0, 1)[None].to(self._device))

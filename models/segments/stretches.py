@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from lakeapp.models.pictures import decode_png
 from lakeapp.models.progress import Report
 from lakeapp.models.segment_maps import SegmentMap
 from lakeapp.models.segments.settings import FEATURES, MaskSettings
@@ -61,6 +62,12 @@ class Frame:
     map: SegmentMap
     things: np.ndarray  # the rows of the tracklets that have a box here, the most object-like first
     boxes_xyxy: np.ndarray  # in the video's pixels
+    outlines: list[bytes]  # small PNGs of the whole picture
+
+    def rows(self, segment_ids: np.ndarray) -> np.ndarray:
+        """Where, among ascending ids, the segments of this frame's map are."""
+        first = self.map.first_segment_id
+        return np.arange(*np.searchsorted(segment_ids, [first, first + int(self.map.ordinals.max()) + 1]))
 
 
 @dataclass(frozen=True)
@@ -72,7 +79,7 @@ class Stretch:
     starts_here: np.ndarray  # A segment can reach into two stretches, but starts in one.
     lineage: sparse.csr_array  # [segments, segments] true where the column is the row, or lies in it
     things: Things
-    inside: sparse.csc_array  # [segments, things] true where most of the segment lies in the thing's boxes, or shot
+    inside: sparse.csc_array  # [segments, things] true where most of the segment lies on the thing
 
 
 def read_stretches(
@@ -111,17 +118,16 @@ def _read(db: duckdb.DuckDBPyConnection, spans: list[dict[str, int]], settings: 
     segments = Segments(ids, video_ids, shot_ids, objectness, _features(table, names), areas, draws)
     lineage = _lineage(np.searchsorted(ids, parent_ids))
 
-    *columns, prominence = _arrays(
+    thing_ids, *columns, prominence = _arrays(
         fetch("things", pretrained=settings.pretrained), "thing_id", "video_id", "shot_id", "objectness", "prominence"
     )
-    thing_ids = columns[0]
     frames = [_frame(row, thing_ids) for row in fetch("frames", pretrained=settings.pretrained).to_pylist()]
     if settings.pretrained:
-        inside = _inside_boxes(frames, ids, lineage, len(thing_ids))
+        inside = _inside_outlines(frames, ids, lineage, len(thing_ids))
     else:
         inside = _pairs(np.arange(len(ids)), np.searchsorted(thing_ids, shot_ids), (len(ids), len(thing_ids))).tocsc()
     pooled = unit(inside.T.multiply(areas * objectness**2).tocsr() @ segments.features)
-    things = Things(*columns[:3], columns[3], pooled.astype(np.float32), prominence)
+    things = Things(thing_ids, *columns, pooled.astype(np.float32), prominence)
     return Stretch(frames, segments, starts_here, lineage, things, inside)
 
 
@@ -138,7 +144,8 @@ def _features(table: pa.Table, names: list[str]) -> np.ndarray:
 def _frame(row: dict[str, Any], thing_ids: np.ndarray) -> Frame:
     things, boxes = np.searchsorted(thing_ids, row["tracklet_ids"]), np.reshape(row["boxes_xyxy"], (-1, 4))
     size = row["width"], row["height"]
-    return Frame(row["video_id"], row["frame"], row["shot_id"], size, SegmentMap.from_row(row), things, boxes)
+    segments = SegmentMap.from_row(row)
+    return Frame(row["video_id"], row["frame"], row["shot_id"], size, segments, things, boxes, row["outlines"])
 
 
 def _pairs(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
@@ -153,17 +160,19 @@ def _lineage(parents: np.ndarray) -> sparse.csr_array:
     return _pairs(np.concatenate(chain), np.tile(chain[0], len(chain)), (len(parents), len(parents)))
 
 
-def _inside_boxes(frames: list[Frame], ids: np.ndarray, lineage: sparse.csr_array, things: int) -> sparse.csc_array:
-    """Each pixel on a tracklet's frames votes for or against its segment's lying in the box."""
+def _inside_outlines(frames: list[Frame], ids: np.ndarray, lineage: sparse.csr_array, things: int) -> sparse.csc_array:
+    """Each pixel of a tracklet's frames votes for or against its segment's lying on that object."""
     votes = [np.zeros((3, 0), np.int64)]
     for frame in frames:
-        ordinals, (low, high) = frame.map.ordinals, np.reshape(frame.map.box_xyxy, (2, 2))
-        pixels = np.bincount(ordinals.ravel())
-        here = np.flatnonzero(pixels)
-        rows = np.searchsorted(ids, here + frame.map.first_segment_id)
-        corners = (frame.boxes_xyxy.reshape(-1, 2, 2) - low) / (high - low) * ordinals.shape[::-1]
-        for thing, ((x1, y1), (x2, y2)) in zip(frame.things, corners.round().clip(0).astype(int), strict=True):
-            within = np.bincount(ordinals[y1:y2, x1:x2].ravel(), minlength=len(pixels))
-            votes.append(np.stack([(2 * within - pixels)[here], rows, np.full_like(rows, thing)]))
+        if not (outlines := [decode_png(outline) > 0 for outline in frame.outlines]):
+            continue
+        rows = frame.rows(ids)
+        # 0 is the black bars.
+        numbers = frame.map.paint(ids[rows], np.arange(len(rows)) + 1, frame.video_size, outlines[0].shape[::-1])
+        numbers = numbers.astype(np.intp)
+        pixels = np.bincount(numbers.ravel(), minlength=len(rows) + 1)
+        for thing, outline in zip(frame.things, outlines, strict=True):
+            within = np.bincount(numbers[outline], minlength=len(pixels))
+            votes.append(np.stack([(2 * within - pixels)[1:], rows, np.full_like(rows, thing)]))
     counts, rows, columns = np.hstack(votes)
     return (lineage @ sparse.csr_array((counts, (rows, columns)), shape=(len(ids), things)) > 0).tocsc()

@@ -4,15 +4,13 @@ WITH named AS (
     SELECT tracklet_id, label, score, track_id FROM labels SEMI JOIN last_iterations USING (run_id, iteration)
 ),
 on_masks AS (
-    SELECT DISTINCT tracklet_id, correction_id
+    SELECT DISTINCT tracklet_id, correction_id, verdict, label, old_label
     FROM (SELECT *, unnest(range(start_frame, end_frame + 1)) AS covered FROM corrections WHERE kind = 'masks') c
     JOIN proposals p ON p.video_id = c.video_id AND p.frame = c.covered
     WHERE box_iou(p.x1, p.y1, p.x2, p.y2, c.x1, c.y1, c.x2, c.y2) >= 0.4
 ),
 judged AS (
-    SELECT DISTINCT tracklet_id, correction_id, verdict, label, old_label
-    FROM (SELECT tracklet_id, correction_id FROM verdicts UNION ALL FROM on_masks)
-    JOIN corrections USING (correction_id)
+    SELECT tracklet_id, correction_id, verdict, label, old_label FROM verdicts UNION ALL FROM on_masks
 ),
 claims AS (
     SELECT tracklet_id, label, score AS chance, 0 AS correction_id

@@ -1,6 +1,6 @@
 """What ten corrections buy the EM without the image-text model. The corrections are simulated from the truth.
 
-    python benchmarks/corrections.py LAKE TRUTH
+    python -m benchmarks.corrections LAKE TRUTH
 
 The simulated user goes through the categories from the largest down, and stops at those whose label is wrong or
 missing. They look at the category's most object-like tracklet, and correct that one track or the whole cluster.

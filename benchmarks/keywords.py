@@ -1,6 +1,6 @@
 """How well keywords find a film's species: their ranks, and how many appearances overlap a mention.
 
-    python benchmarks/keywords.py SUBTITLES_FOLDER TRUTH_FOLDER
+    python -m benchmarks.keywords SUBTITLES_FOLDER TRUTH_FOLDER
 
 Each WLD truth file is matched to the SRT of the same name. No video is needed.
 """

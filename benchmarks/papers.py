@@ -1,6 +1,6 @@
 """Rerun the experiments of Chen et al. (2017) and Hartmann et al. (2012), and print their tables.
 
-    python benchmarks/papers.py WORK [--films SET] [--web SET] [--wld FOLDER] [--only NAME ...]
+    python -m benchmarks.papers WORK [--films SET] [--web SET] [--wld FOLDER] [--only NAME ...]
 
 A SET is a folder that holds videos/ and truth/. WORK keeps the lakes and every finished experiment, so a second
 run does only what is missing. docs/papers.md has the results.
@@ -21,9 +21,9 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from papers_detr import against_detr
-from papers_wld import ground_true_classes
 
+from benchmarks.papers_detr import against_detr
+from benchmarks.papers_wld import ground_true_classes
 from lakeapp import Lake, LakeError
 from lakeapp.evaluation.evaluate import measure
 from lakeapp.evaluation.truth import Truth, read_truth

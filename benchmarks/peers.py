@@ -2,7 +2,7 @@
 
     python -m venv PEERS && PEERS/bin/pip install torch transformers pixeltable fiftyone
     micromamba create --prefix PEERS/mongodb --channel conda-forge mongodb
-    python benchmarks/peers.py PEERS [--film FILM] [--boxes 100000]
+    python -m benchmarks.peers PEERS [--film FILM] [--boxes 100000]
 
 With a film, a whole `lake ingest` runs beside Pixeltable sampling two frames a second and embedding them with the same
 backbone, in float32 as transformers loads it and again in bfloat16. Then each of the three loads the same boxes from
@@ -14,68 +14,25 @@ is off. Run as root, Pixeltable adds a system user for its PostgreSQL.
 """
 
 import argparse
-import json
 import os
-import select
 import socket
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager, suppress
-from dataclasses import dataclass
-from itertools import islice
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
-import av
 import numpy as np
 import polars as pl
 
+from benchmarks.processes import LAKE, Run, excerpt, run
 from lakeapp import Lake
 from lakeapp.models.hub import model_folder
 from lakeapp.models.settings import ModelSettings
 
 JOBS = Path(__file__).absolute().with_name("peer_jobs")
 BOXES_PER_FRAME, FRAMES_PER_VIDEO, FRAMES_PER_TRACKLET, LABELS = 10, 100, 10, 20
-WATCH_S = 0.25
-
-
-@dataclass(frozen=True)
-class Run:
-    wall_s: float
-    peak_mb: float
-    output: str
-
-    @property
-    def answer(self) -> dict:
-        return json.loads(self.output.splitlines()[-1])
-
-
-def run(*command: object) -> Run:
-    """Time a process, and watch the memory of it and its descendants."""
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        start, peak_mb = time.perf_counter(), 0.0
-        process = subprocess.Popen([str(word) for word in command], stdout=output, stderr=errors)
-        exited = os.pidfd_open(process.pid)
-        while not select.select([exited], [], [], WATCH_S)[0]:
-            peak_mb = max(peak_mb, memory_mb(process.pid))
-        wall_s = time.perf_counter() - start
-        os.close(exited)
-        for file in (output, errors):
-            file.seek(0)
-        if process.wait():
-            sys.exit(f"{command} failed:\n{errors.read()[-3000:]}")
-        return Run(wall_s, peak_mb, output.read())
-
-
-def memory_mb(pid: int) -> float:
-    """Proportional set size, so that libraries shared between processes count once."""
-    with suppress(OSError, IndexError):  # The process may end under us.
-        own_kb = int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0])
-        children = " ".join(file.read_text() for file in Path(f"/proc/{pid}/task").glob("*/children")).split()
-        return own_kb / 1024 + sum(memory_mb(int(child)) for child in children)
-    return 0.0
 
 
 def job(python: Path | str, module: str, function: str, *arguments: object) -> Run:
@@ -97,15 +54,6 @@ def mongodb(program: Path, folder: Path) -> Iterator[str]:
             server.terminate()
 
 
-def first_second(film: Path, clip: Path) -> Path:
-    with av.open(film) as source, av.open(clip, "w") as target:
-        stream = target.add_stream_from_template(source.streams.video[0])
-        for packet in islice(source.demux(video=0), 25):
-            packet.stream = stream
-            target.mux(packet)
-    return clip
-
-
 def write_boxes(file: Path, count: int) -> Path:
     random = np.random.default_rng(0)
     picture, place = np.divmod(np.arange(count), BOXES_PER_FRAME)
@@ -119,11 +67,11 @@ def write_boxes(file: Path, count: int) -> Path:
 
 
 def compare_ingest(python: Path, film: Path, scratch: Path, precisions: list[str]) -> None:
-    program, backbone = Path(sys.executable).with_name("lake"), model_folder(ModelSettings().backbone)
-    clip = first_second(film, scratch / "clip.mp4")
-    run(program, "ingest", clip, "--lake", scratch / "warm")
+    backbone = model_folder(ModelSettings().backbone)
+    clip = excerpt(film, scratch / "clip.mp4", 25)
+    run(LAKE, "ingest", clip, "--lake", scratch / "warm")
     job(python, "in_pixeltable", "embed", clip, backbone, precisions[0])
-    ours = run(program, "ingest", film, "--lake", scratch / "film")
+    ours = run(LAKE, "ingest", film, "--lake", scratch / "film")
     rows = {"lake ingest, every table": (ours, Lake(scratch / "film").sql("SELECT count(*) FROM frames").item())}
     for precision in precisions:
         theirs = job(python, "in_pixeltable", "embed", film, backbone, precision)

@@ -1,6 +1,6 @@
 """Whole-process times of queries, on a small lake and on a synthetic one of 20,000 videos.
 
-    python benchmarks/queries.py [--videos N] [--keep DIR]
+    python -m benchmarks.queries [--videos N] [--keep DIR]
 
 The large lake has the rows of half-minute videos, and the file counts that they would have with their pictures and
 vectors, but short vectors and no pictures, so that it is built in seconds.
@@ -19,6 +19,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from benchmarks.processes import LAKE
 from lakeapp.models.vectors import to_column
 from lakeapp.store.compaction import FAN_IN
 from lakeapp.store.records import Source, Video
@@ -106,7 +107,7 @@ def measure(folder: Path, count: int) -> None:
     small, large = folder / "small", folder / "large"
     build(small, 20)
     video_id = build(large, count)
-    program = str(Path(sys.executable).with_name("lake"))
+    program = str(LAKE)
     one_label = "SELECT * FROM labels WHERE label = 'tiger' AND iteration = 2"
 
     def lake(path: Path, *words: str) -> list[str]:

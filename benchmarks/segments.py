@@ -1,6 +1,6 @@
 """How well a lake's segments fit true masks: the best IoU that any choice of one level's segments can reach.
 
-    python benchmarks/segments.py LAKE TRUTH.json
+    python -m benchmarks.segments LAKE TRUTH.json
 
 The truth is YouTube-VIS JSON. A segment is taken or left for all its sampled frames at once, as a learner must.
 """

@@ -1,6 +1,6 @@
 """Fit one segment SVM at the paper's size, beside scikit-learn's LIBLINEAR.
 
-    python benchmarks/svm.py [--segments 600000] [--lake DIR]
+    python -m benchmarks.svm [--segments 600000] [--lake DIR]
 
 The segments are synthetic, or a lake's backbone features drawn again with noise. As in the paper a third are positive,
 and only a fifth of those show the object. LIBLINEAR gets its primal solver, the faster one when samples outnumber

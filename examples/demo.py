@@ -72,7 +72,8 @@ def pan(photograph: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray
 def film(path: Path, subjects: list[str], rng: np.random.Generator) -> None:
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", rate=FPS, options={"preset": "veryfast"})
-        stream.width, stream.height, stream.pix_fmt = *SIZE, "yuv420p"
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = *SIZE, "yuv420p"
         for subject in subjects:
             for picture in pan(PHOTOGRAPHS[subject](), rng):
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))

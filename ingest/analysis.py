@@ -5,10 +5,11 @@ Windows are looked at in parallel, since each stands alone. Their results are th
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from itertools import groupby
+from threading import Event
 
 import cv2
 import numpy as np
@@ -48,9 +49,19 @@ def analyse(
     segmentation: SegmentationSettings,
     models: ModelSettings,
     threads: int,
+    stop: Event | None = None,
 ) -> Iterator[tuple[str, pa.Table]]:
-    """Yield batches of `shots`, `frames`, `proposals`, `tracklets` and the segment tables, with ordinals for ids."""
-    look = partial(_look, backbone=load_backbone(models), settings=proposals, segmentation=segmentation)
+    """Yield batches of `shots`, `frames`, `proposals`, `tracklets` and the segment tables, with ordinals for ids.
+
+    Once `stop` is set, the windows that still wait their turn raise `CancelledError`.
+    """
+    backbone = load_backbone(models)
+
+    def look(window: Window) -> _Seen:
+        if stop and stop.is_set():
+            raise CancelledError
+        return _look(window, backbone, proposals, segmentation)
+
     tracklets = segments = 0
     for shot, parts in groupby(_in_order(look, windows, threads), lambda seen: seen.window.shot):
         linker = None

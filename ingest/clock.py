@@ -1,7 +1,5 @@
 """Turn a stream's timestamps into seconds that start at 0 and never run backwards."""
 
-from typing import cast
-
 import av
 from av.format import Flags
 from av.video.stream import VideoStream
@@ -17,7 +15,7 @@ class Clock:
         self.end_s = 0.0  # when the latest frame stops showing
         self.period_s = 1 / float(stream.guessed_rate or stream.average_rate or USUAL_FPS)
         # Broadcast and disc formats restart their clock where recordings were joined. In others a gap is a still.
-        self.may_jump = bool(stream.container.format.flags & cast(int, Flags.ts_discont.value))
+        self.may_jump = bool(stream.container.format.flags & Flags.ts_discont.value)
         self.count = 0
         self.holes = 0  # frames that last about twice the usual time, or more
         self._is_avi = stream.container.format.name == "avi"

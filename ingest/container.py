@@ -1,6 +1,7 @@
 """Open a source file safely, choose its video stream, and say in plain words why a file is none."""
 
 import errno
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,7 +39,7 @@ def open_container(path: str) -> Iterator[InputContainer]:
         file.seek(0)
         options = {"format_whitelist": FORMATS, "protocol_whitelist": "none", "max_pixels": str(MOST_PIXELS)}
         try:
-            container = av.open(file, "r", options=options, metadata_errors="replace")
+            container = av.open(file, "r", options=options)
         except (av.FFmpegError, OSError) as error:
             if not is_damage(error):
                 raise
@@ -59,8 +60,8 @@ def main_stream(container: InputContainer) -> VideoStream:
         raise UnreadableFile("its video is encrypted, or in a codec that FFmpeg cannot decode")
     longest_s = max(map(_duration_s, known))
     whole = [stream for stream in known if _duration_s(stream) >= longest_s / 2]
-    stream = max(whole, key=lambda s: (bool(s.disposition & Disposition.default), s.width * s.height))
-    require_sane_size(stream.width, stream.height)
+    stream = max(whole, key=lambda s: (bool(s.disposition & Disposition.default), math.prod(_size(s))))
+    require_sane_size(*_size(stream))
     return stream
 
 
@@ -77,6 +78,10 @@ def times_every_frame(stream: VideoStream) -> bool:
 def is_damage(error: Exception) -> bool:
     """Whether the bytes are at fault, and not the disk or the network. A bad header can ask for an impossible seek."""
     return isinstance(error, av.FFmpegError) or getattr(error, "errno", None) == errno.EINVAL
+
+
+def _size(stream: VideoStream) -> tuple[int, int]:
+    return stream.codec_context.width, stream.codec_context.height
 
 
 def _duration_s(stream: VideoStream) -> float:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from fractions import Fraction
 
 import av
+import av.filter
 import cv2
 import numpy as np
 from av.sidedata.sidedata import Type

@@ -36,7 +36,8 @@ def split_objects(chance: np.ndarray, distances: np.ndarray, attention: np.ndarr
 def _identities(distances: np.ndarray, figure: np.ndarray, attention: np.ndarray) -> list[np.ndarray]:
     """Soft sets of patches that belong together, found by mean shift from the most attended figure that is left."""
     together = sigmoid(SAME_OBJECT - distances)
-    left, memberships = figure * (figure > 0.25), []
+    left = figure * (figure > 0.25)
+    memberships: list[np.ndarray] = []
     while left.max() >= 0.5 and len(memberships) < MOST_IDENTITIES:
         seed = np.argmax(left * (together @ (left * attention)))
         membership = together[seed]

@@ -55,9 +55,9 @@ class Settings:
 
 
 def settings_text(path: Path) -> str:
-    """What a settings file says, in UTF-8 or as Windows saves it; nothing if it is not there."""
+    """What a settings file says, even as Windows saves it or a web page spaces it; nothing if it is not there."""
     data = path.read_bytes() if path.exists() else b""
-    return data.decode(json.detect_encoding(data), "replace")
+    return data.decode(json.detect_encoding(data), "replace").replace("\N{NO-BREAK SPACE}", " ")
 
 
 def read_settings(path: Path) -> Settings:
@@ -93,7 +93,7 @@ def _checked(section: str, setting: Field[Any], value: Any) -> Any:
     def refuse(wanted: str) -> LakeError:
         return LakeError(f"{section}.{setting.name} must be {wanted}, not {value!r}.")
 
-    kind = type(setting.default)
+    kind: type = type(setting.default)
     if type(value) is not kind and (kind, type(value)) not in ((float, int), (tuple, list)):
         raise refuse(KINDS[kind])
     low, high, choices = (setting.metadata[key] for key in ("low", "high", "choices"))

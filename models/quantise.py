@@ -40,7 +40,9 @@ def write_int8(network: BackboneNetwork, target: Path) -> None:
             dynamic_axes={"positions": {0: "patches"}, **grids},
         )
         nodes = [node.name for node in onnx.load(exact).graph.node if node.name.startswith("/transformer/blocks.")]
-        logging.disable(logging.WARNING)  # The quantiser gives its general advice through the root logger.
+        # The quantiser gives its general advice through the root logger, which would get a handler if it had none.
+        logging.disable(logging.WARNING)
+        logging.root.addHandler(placeholder := logging.NullHandler())
         try:
             quantize_dynamic(
                 exact,
@@ -53,6 +55,7 @@ def write_int8(network: BackboneNetwork, target: Path) -> None:
             )
         finally:
             logging.disable(logging.NOTSET)
+            logging.root.removeHandler(placeholder)
         rounded.replace(target)
 
 

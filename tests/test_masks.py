@@ -209,7 +209,8 @@ def test_the_gpu_finds_what_the_cpu_does(lake, learner):
 
 def test_the_prior_seeds_rare_tags_and_refuses_wrong_ones(demo_lake):
     rows = demo_lake.sql("""
-        SELECT DISTINCT name, label, time_s < 3 FROM masks JOIN frames USING (video_id, frame) JOIN videos USING (video_id)
+        SELECT DISTINCT name, label, time_s < 3
+        FROM masks JOIN frames USING (video_id, frame) JOIN videos USING (video_id)
         WHERE name <> 'launch day'
     """).rows()
     assert set(rows) == {("sleepy", "cat", True), ("breakfast", "cup", False)}

@@ -7,11 +7,12 @@ import pytest
 
 from tests.videos import write_srt
 
-SCRIPT = Path(__file__).parents[1] / "benchmarks" / "papers.py"
+ROOT = Path(__file__).parents[1]
 
 
 def papers(*arguments):
-    return subprocess.run([sys.executable, SCRIPT, *arguments], capture_output=True, text=True)
+    command = [sys.executable, "-m", "benchmarks.papers", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
 
 
 @pytest.mark.slow

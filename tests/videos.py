@@ -70,7 +70,8 @@ def write_video(
     defaults = {"preset": "veryfast", "crf": "20"} if codec == "libx264" else {}
     with path.open("wb") as file, av.open(file, "w", format, container_options=container_options) as container:
         stream = container.add_stream(codec, rate=Fraction(fps), options=defaults | (options or {}))
-        stream.width, stream.height, stream.pix_fmt = frames[0].width, frames[0].height, pix_fmt
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = frames[0].width, frames[0].height, pix_fmt
         stream.codec_context.thread_count = 1
         if prepare:
             prepare(stream)

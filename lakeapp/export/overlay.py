@@ -36,8 +36,9 @@ def write_overlay(
         container.metadata["comment"] = comment
         rate = Fraction(first.fps).limit_denominator(1001)
         stream = container.add_stream("libx264", rate=rate, options={"preset": "veryfast", "crf": "21"})
-        stream.width, stream.height, stream.pix_fmt = *size, "yuv420p"
-        stream.codec_context.time_base = TIME_BASE
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = *size, "yuv420p"
+        codec.time_base = TIME_BASE
         time_s, done = 0.0, 0
         for own in own_objects:
             video = videos[own["video_id"][0]]

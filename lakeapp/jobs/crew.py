@@ -50,7 +50,7 @@ class Crew:
         self._threads = ThreadPoolExecutor(lanes, "ingest")
         self._narrations = ThreadPoolExecutor(narrators, "narration")
         self._loaded = threading.Event()
-        self._closed = False
+        self._closed = threading.Event()
 
     def run(
         self, tasks: Sequence[Task], staging: Staging, progress: Progress, report: Report
@@ -71,7 +71,7 @@ class Crew:
 
     def close(self) -> None:
         """Stop at once, whatever is in progress."""
-        self._closed = True
+        self._closed.set()
         self._loaded.set()
         self._threads.shutdown(wait=False, cancel_futures=True)
         workers = self._decoders.workers + self._narrators.workers
@@ -129,7 +129,7 @@ class Crew:
         self, task: Task, staging: Staging, progress: Callable[[float], None], threads: int
     ) -> tuple[Video, list[DataFile]]:
         self._loaded.wait()
-        if self._closed:
+        if self._closed.is_set():
             raise Stopped
         from lakeapp.ingest.analysis import analyse
         from lakeapp.ingest.window import Window
@@ -151,7 +151,9 @@ class Crew:
         with self._decoders.borrow() as decoder:
             (content,) = [task.content] if task.content else decoder.run("content_of", path, report=silent)
             with closing(decoder.run("windows_of", path, settings.sampling, threads, report=report)) as decoded:
-                made = analyse(windows(), settings.proposals, settings.segmentation, settings.models, self.cores)
+                made = analyse(
+                    windows(), settings.proposals, settings.segmentation, settings.models, self.cores, self._closed
+                )
                 batches = _with_ids(
                     ((table, rows) for table, rows in made if table in wanted), id_bases(content, task.decode)
                 )

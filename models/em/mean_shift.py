@@ -20,10 +20,10 @@ def mean_shift(vectors: Tensor, bandwidth: float) -> np.ndarray:
     density = (inside * cosines).sum(1).cpu().numpy()
 
     # Climbs that end within half a window of a denser mode have found the same peak.
-    cosines, rows = (part.cpu().numpy() for part in Neighbours(modes).nearest(modes, WINDOW_POINTS))
-    own = np.arange(len(rows))
+    likeness, others = (part.cpu().numpy() for part in Neighbours(modes).nearest(modes, WINDOW_POINTS))
+    own = np.arange(len(others))
     rank = np.argsort(np.lexsort((own, density)))
-    reach = np.where(cosines >= 1 - bandwidth / 2, rows, own[:, None])
+    reach = np.where(likeness >= 1 - bandwidth / 2, others, own[:, None])
     reach = np.column_stack([own, reach])
     peak = reach[own, rank[reach].argmax(1)]
     while (peak != peak[peak]).any():

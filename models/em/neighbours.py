@@ -21,7 +21,7 @@ class Neighbours:
 
             lists = len(keys) // KEYS_PER_LIST
             self._lists = faiss.index_factory(keys.shape[1], f"IVF{lists},Flat", faiss.METRIC_INNER_PRODUCT)
-            self._lists.nprobe = PROBED_LISTS
+            faiss.extract_index_ivf(self._lists).nprobe = PROBED_LISTS
             self._lists.train(keys.numpy())
             self._lists.add(keys.numpy())
 

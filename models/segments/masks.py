@@ -9,7 +9,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 import torch
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from lakeapp.models.pictures import decode_image, decode_png, encode_rle
 from lakeapp.models.segments.graphcut import graph_cut

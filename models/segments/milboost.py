@@ -45,9 +45,8 @@ def fit_milboost(features: Tensor, positive: Tensor, weights: Tensor, bags: Tens
     lengths = weights.new_tensor(STEP_LENGTHS)
     for _ in range(PASSES):
         boost = likelihood.gradient(scores)
-        edges = sum(
-            part.T @ answers for part, answers in zip(boost.split(BLOCK), _answers(features, thresholds), strict=True)
-        ).T
+        blocks = zip(boost.split(BLOCK), _answers(features, thresholds), strict=True)
+        edges = sum((part.T @ answers for part, answers in blocks), torch.zeros_like(votes.T)).T
         # What is left of each stump's edge after the penalty.
         edges = torch.where(votes == 0, torch.nn.functional.softshrink(edges, PENALTY), edges - PENALTY * votes.sign())
         best, chosen = edges.abs().topk(min(STUMPS_PER_PASS, len(edges)), dim=0)

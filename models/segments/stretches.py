@@ -118,7 +118,7 @@ def _read(db: duckdb.DuckDBPyConnection, spans: list[dict[str, int]], settings: 
     segments = Segments(ids, video_ids, shot_ids, objectness, _features(table, names), areas, draws)
     lineage = _lineage(np.searchsorted(ids, parent_ids))
 
-    thing_ids, *columns, prominence = _arrays(
+    thing_ids, thing_videos, thing_shots, thing_objectness, prominence = _arrays(
         fetch("things", pretrained=settings.pretrained), "thing_id", "video_id", "shot_id", "objectness", "prominence"
     )
     frames = [_frame(row, thing_ids) for row in fetch("frames", pretrained=settings.pretrained).to_pylist()]
@@ -127,7 +127,7 @@ def _read(db: duckdb.DuckDBPyConnection, spans: list[dict[str, int]], settings: 
     else:
         inside = _pairs(np.arange(len(ids)), np.searchsorted(thing_ids, shot_ids), (len(ids), len(thing_ids))).tocsc()
     pooled = unit(inside.T.multiply(areas * objectness**2).tocsr() @ segments.features)
-    things = Things(thing_ids, *columns, pooled.astype(np.float32), prominence)
+    things = Things(thing_ids, thing_videos, thing_shots, thing_objectness, pooled.astype(np.float32), prominence)
     return Stretch(frames, segments, starts_here, lineage, things, inside)
 
 

@@ -66,8 +66,9 @@ class Witness:
             rows, looks = map(list, zip(*seen, strict=True))
             pictures = np.stack([self._pictures[look] for look in looks])
             own = self._prior.logits(pictures, self._prior.embed_words([label]))[:, 0]
-            second, best = np.stack([self._leaders[look] for look in looks], axis=1)
-            rival = np.where(own > (second + best) / 2, second, best)
+            leaders = np.stack([self._leaders[look] for look in looks])
+            second, best = leaders[:, 0], leaders[:, 1]
+            rival: np.ndarray = np.where(own > (second + best) / 2, second, best)
             odds[rows] = own - np.maximum(rival - SLACK, OTHER_THING_LOGIT)
         return odds.clip(-MOST_ODDS, MOST_ODDS)
 
@@ -79,7 +80,7 @@ class Witness:
         looks = np.r_[np.arange(-len(recent), 0) + len(self._appearances), np.full(len(vectors), -1)]
         crops = []
         for number, row in enumerate(table.drop_columns("embedding").to_pylist()):
-            nearest = np.where(looks >= 0, likeness[number], -1).argmax()
+            nearest = int(np.where(looks >= 0, likeness[number], -1).argmax())
             if looks[nearest] < 0 or likeness[number, nearest] < SAME_LOOK:
                 nearest = len(recent) + number
                 looks[nearest] = len(self._appearances)

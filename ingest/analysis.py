@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
-from itertools import groupby
+from itertools import groupby, pairwise
 from threading import Event
 
 import cv2
@@ -22,9 +22,9 @@ from lakeapp.ingest.proposal_settings import ProposalSettings
 from lakeapp.ingest.proposals import Proposals, propose
 from lakeapp.ingest.segments.settings import SegmentationSettings
 from lakeapp.ingest.segments.tables import segment_window
-from lakeapp.ingest.tracklets import Moment, ShotLinker
+from lakeapp.ingest.tracklets import Moment, ShotLinker, outruns
 from lakeapp.ingest.window import Window
-from lakeapp.models.backbone import Backbone, load_backbone
+from lakeapp.models.backbone import Backbone, Tokens, load_backbone
 from lakeapp.models.pictures import crop, encode_jpeg, encode_png
 from lakeapp.models.settings import ModelSettings
 from lakeapp.models.vectors import to_column, unit
@@ -120,11 +120,20 @@ def _in_order(look: Callable[[Window], _Seen], windows: Iterable[Window], thread
 
 
 def _look(window: Window, backbone: Backbone, settings: ProposalSettings, segmentation: SegmentationSettings) -> _Seen:
-    tokens = backbone([crop(image, window.content_xyxy, window.size) for image in window.images], settings.patches)
-    motion = estimate_motion(window.small)
-    chances, proposals = propose(
-        tokens, window.small[window.samples], motion.residual[window.samples], settings.most_per_frame
-    )
+    def see(images: list[np.ndarray]) -> Tokens:
+        return backbone([crop(image, window.content_xyxy, window.size) for image in images], settings.patches)
+
+    def find(tokens: Tokens, steps: np.ndarray) -> tuple[np.ndarray, list[Proposals]]:
+        return propose(tokens, window.small[steps], motion.residual[steps], settings.most_per_frame)
+
+    tokens, motion = see(window.images), estimate_motion(window.small)
+    chances, proposals = find(tokens, window.samples)
+    fast = [outruns(*pair) for pair in pairwise(proposals)]
+    if more := [step for step in window.spares if fast[np.searchsorted(window.samples[1:-1], step)]]:
+        order = np.argsort([*window.samples, *more])
+        tokens = tokens.joined(see([window.spares[step] for step in more]), order)
+        window = window.sampled_also_at(more)
+        chances, proposals = find(tokens, window.samples)
     frames = {
         "frame": window.frames[window.samples],
         "time_s": window.times_s[window.samples],

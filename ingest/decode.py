@@ -14,7 +14,14 @@ import numpy as np
 from lakeapp.ingest.bars import content_box
 from lakeapp.ingest.container import open_container, times_every_frame
 from lakeapp.ingest.display import Display, fit
-from lakeapp.ingest.sampling import END_MARGIN, STEPS_PER_SECOND, choose_samples, step_deadline, window_length
+from lakeapp.ingest.sampling import (
+    END_MARGIN,
+    STEPS_PER_SECOND,
+    choose_samples,
+    spare_steps,
+    step_deadline,
+    window_length,
+)
 from lakeapp.ingest.seeking import frames_by_seeking
 from lakeapp.ingest.settings import SamplingSettings
 from lakeapp.ingest.shots import mark_cuts
@@ -98,6 +105,7 @@ class _Cutter:
         self.display = display
         self.stored = fit(display.size, min(settings.image_size, max(display.size)))
         self.gap_s = 1 / settings.frames_per_second
+        self.follow_fast = settings.follow_fast
         self.shot = 0
         self.steps: list[Shown] = []
         self.candidate: Shown | None = None  # the latest frame since the last step
@@ -139,6 +147,7 @@ class _Cutter:
         samples = choose_samples(times_s, end_s, self.sampled_s, self.gap_s)
         self.sampled_s = times_s[samples[-1]]
         images = [self.display.picture(steps[sample].frame, self.stored) for sample in samples]
+        spares = spare_steps(samples, length) if self.follow_fast else []
         content = np.reshape(content_box(images), (2, 2)) / self.stored  # shares of the picture
         x1, y1, x2, y2 = np.rint(content * self.display.size).astype(int).ravel().tolist()
         return Window(
@@ -154,6 +163,7 @@ class _Cutter:
             small=self._small(steps, content, fit((x2 - x1, y2 - y1), SMALL_SIDE)),
             samples=samples,
             images=images,
+            spares={step: self.display.picture(steps[step].frame, self.stored) for step in spares},
         )
 
     def _small(self, steps: list[Shown], content: np.ndarray, size: tuple[int, int]) -> np.ndarray:

@@ -61,3 +61,9 @@ def choose_samples(times_s: np.ndarray, end_s: float, previous_s: float, gap_s: 
         high = min(latest(times_s[chosen[-1]] + gap_s) if chosen else first, last - (len(floors) - 1 - place))
         chosen.append(max(low, min(high, int(np.abs(times_s - wanted_s).argmin()))))
     return np.array(chosen)
+
+
+def spare_steps(samples: np.ndarray, steps: int) -> list[int]:
+    """The steps halfway between the samples, and the window's ends. With one sample, no speed can be told."""
+    halfway = {0, *((samples[:-1] + samples[1:]) // 2).tolist(), steps - 1}
+    return sorted(halfway - set(samples.tolist())) if len(samples) > 1 else []

@@ -14,6 +14,8 @@ from lakeapp.models.vectors import to_column, unit
 IOU_WEIGHT = 0.5
 LEAST_AFFINITY = 0.8
 MOST_MISSES = 1  # samples that a tracklet may skip and still go on
+SAME_LOOK = 0.6
+OUTRUN_IOU = 0.3
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,12 @@ class _Tracklet:
     boxes: int = 0
     misses: int = 0
     stop: Moment | None = None  # the first frame past its end, while it is missing
+
+
+def outruns(before: Proposals, after: Proposals) -> bool:
+    """Whether one sample's subject is in the next too, but so far off that its path between them is anyone's guess."""
+    alike = (after.embeddings @ before.embeddings[:1].T >= SAME_LOOK).any(axis=1)
+    return bool(alike.any() and box_iou(after.boxes_xyxy[alike], before.boxes_xyxy[0]).max() < OUTRUN_IOU)
 
 
 class ShotLinker:

@@ -1,6 +1,6 @@
 """The unit of work in a decode: a few seconds of one shot."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -24,3 +24,10 @@ class Window:
     small: np.ndarray  # (steps, height, width, 3) RGB of the content alone, 240 pixels on its long side
     samples: np.ndarray  # (samples,) indexes into the steps, ascending, at least one
     images: list[np.ndarray]  # for each sample, RGB of the whole picture at the stored size
+    spares: dict[int, np.ndarray] = field(default_factory=dict)  # likewise by step, for those between the samples
+
+    def sampled_also_at(self, spare_steps: list[int]) -> "Window":
+        images = dict(zip(self.samples.tolist(), self.images, strict=True))
+        images |= {step: self.spares[step] for step in spare_steps}
+        steps = sorted(images)
+        return replace(self, samples=np.array(steps), images=[images[step] for step in steps], spares={})

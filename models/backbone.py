@@ -46,6 +46,10 @@ class Tokens:
     salience: np.ndarray  # (pictures, rows, columns): about 0 to 1
     identity: np.ndarray  # (pictures, rows, columns, 16): near each other on one object
 
+    def joined(self, other: "Tokens", order: np.ndarray) -> "Tokens":
+        """These pictures and then the other's, taken in this order."""
+        return Tokens(*(np.concatenate([own, vars(other)[name]])[order] for name, own in vars(self).items()))
+
 
 class Backbone:
     """Safe to call from several threads. On a CPU each call keeps to one core."""

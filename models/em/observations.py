@@ -15,6 +15,7 @@ BACKGROUND = 0  # The paper's category 0.
 SAMPLES_PER_TRACKLET = 3  # Boxes a second apart look alike, so more would add time and little else.
 MOST_GAP_S = 4.0  # An object hidden for longer could be anywhere.
 REACH = 3.0  # How many of its own lengths an object may well move between two samples.
+BESIDE = 0.5  # A trunk or a keeper in front of an animal leaves a gap of up to this share of its size.
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,12 @@ class Links:
 
 @dataclass(frozen=True)
 class Nested:
-    """Pairs of tracklets where the larger covers a share of the smaller."""
+    """Pairs of tracklets where the smaller lies in or beside the larger, and so may be a part of it."""
 
     part: np.ndarray
     whole: np.ndarray
-    share: np.ndarray
+    together: np.ndarray
+    covered: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -80,5 +82,5 @@ def load_tracklets(db: DuckDBPyConnection, device: str, *, every_video: bool) ->
         samples=sample_vectors,
         sampled=samples["tracklet"].to_numpy(),
         links=Links(**columns(db, "links", most_gap_s=MOST_GAP_S, reach=REACH)),
-        nested=Nested(**columns(db, "nested")),
+        nested=Nested(**columns(db, "nested", reach=BESIDE)),
     )

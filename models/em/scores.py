@@ -11,17 +11,24 @@ from lakeapp.models.em.observations import Tracklets
 
 LEAST_IOU = 0.3  # The paper counts a track as right from this tube IoU.
 PART_OF_WHOLE = 0.25
+TWINS = (0.75, 0.9)  # Between these cosines, two boxes go from parts of one object to two objects of one kind.
 GUESS_SPREAD = 0.5  # The guess errs by about this much, as the logarithm of a ratio.
 
 
 def track_scores(tracklets: Tracklets, beliefs: Beliefs, name_confidence: np.ndarray) -> np.ndarray:
     """For each tracklet, the score of its track."""
-    # A box inside a larger one of its own category is most likely a head or a leg.
-    nested, inside = tracklets.nested, np.zeros(len(tracklets))
-    alike = beliefs.category[nested.part] == beliefs.category[nested.whole]
-    np.maximum.at(inside, nested.part[alike], nested.share[alike])
-    box_iou = tracklets.objectness * (1 - (1 - PART_OF_WHOLE) * inside)
+    box_iou = tracklets.objectness * (1 - (1 - PART_OF_WHOLE) * _part_chances(tracklets, beliefs))
     # An object mostly stays for its whole shot, so a track that covers less has missed the rest.
     iou = np.bincount(beliefs.track, tracklets.share_of_shot * box_iou)[beliefs.track]
     whole = ndtr(np.log(iou.clip(1e-6) / LEAST_IOU) / GUESS_SPREAD)
     return name_confidence[beliefs.category] * beliefs.posterior * whole
+
+
+def _part_chances(tracklets: Tracklets, beliefs: Beliefs) -> np.ndarray:
+    """A box in a larger one of its category is a head or a leg. So is one beside it, unless it looks like a twin."""
+    nested, chances = tracklets.nested, np.zeros(len(tracklets))
+    parts, wholes = (tracklets.vectors[rows.tolist()] for rows in (nested.part, nested.whole))
+    unlike = np.interp((parts * wholes).sum(1).cpu().numpy(), TWINS, (1, 0))
+    akin = beliefs.category[nested.part] == beliefs.category[nested.whole]
+    np.maximum.at(chances, nested.part, akin * np.maximum(nested.covered, nested.together * unlike))
+    return chances

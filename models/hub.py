@@ -5,6 +5,7 @@ import logging
 import os
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 
 import platformdirs
 
@@ -48,6 +49,15 @@ def model_version(name: str) -> str:
                 file.seek(size * part // 16)
                 digest.update(file.read(1 << 16))
     return digest.hexdigest()[:16]
+
+
+def quiet_transformers() -> ModuleType:
+    """The library, which is slow to import, without its advice and progress bars."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return transformers
 
 
 def cache_folder() -> Path:

@@ -35,6 +35,10 @@ def decode_rle(rle: str, size: tuple[int, int]) -> np.ndarray:
     return coco_mask.decode({"size": [size[1], size[0]], "counts": rle}).astype(bool)
 
 
+def mask_iou(a: np.ndarray, b: np.ndarray) -> float:
+    return np.count_nonzero(a & b) / (np.count_nonzero(a | b) or 1)
+
+
 def crop(image: np.ndarray, box_xyxy: Sequence[float], size: tuple[int, int], margin: float = 0.0) -> np.ndarray:
     """The part of a stored picture under a box, which is in the pixels of a video of this width and height.
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from lakeapp.models.device import in_batches, pick_device
 from lakeapp.models.errors import LakeError
-from lakeapp.models.hub import model_folder
+from lakeapp.models.hub import model_folder, quiet_transformers
 
 if TYPE_CHECKING:
     import torch
@@ -54,10 +54,8 @@ def _load(name: str, device: str) -> _Whisper:
 class _Whisper:
     def __init__(self, folder: str, device: str) -> None:
         import torch
-        import transformers
 
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
+        transformers = quiet_transformers()
         dtype = torch.float32 if device == "cpu" else torch.float16
         self._processor = transformers.WhisperProcessor.from_pretrained(folder)
         self._model = transformers.WhisperForConditionalGeneration.from_pretrained(folder, dtype=dtype).to(device)

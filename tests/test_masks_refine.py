@@ -5,13 +5,10 @@ import numpy as np
 import pytest
 from skimage import data
 
+from lakeapp.models.pictures import mask_iou as iou
 from lakeapp.models.segments.graphcut import NEIGHBOURS, graph_cut, minimum_cut
 from lakeapp.models.segments.sam import Sam
 from lakeapp.models.settings import ModelSettings
-
-
-def iou(a, b):
-    return (a & b).sum() / (a | b).sum()
 
 
 def ellipse(size=(320, 200), shift=0):

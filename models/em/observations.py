@@ -8,6 +8,7 @@ import torch
 from duckdb import DuckDBPyConnection
 from torch import Tensor
 
+from lakeapp.models.parts import BESIDE
 from lakeapp.models.vectors import to_matrix, unit
 from lakeapp.sql import query
 
@@ -15,7 +16,6 @@ BACKGROUND = 0  # The paper's category 0.
 SAMPLES_PER_TRACKLET = 3  # Boxes a second apart look alike, so more would add time and little else.
 MOST_GAP_S = 4.0  # An object hidden for longer could be anywhere.
 REACH = 3.0  # How many of its own lengths an object may well move between two samples.
-BESIDE = 0.5  # A trunk or a keeper in front of an animal leaves a gap of up to this share of its size.
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from scipy.special import ndtr
 
 from lakeapp.models.em.beliefs import Beliefs
 from lakeapp.models.em.observations import Tracklets
+from lakeapp.models.parts import part_chances
 
 LEAST_IOU = 0.3  # The paper counts a track as right from this tube IoU.
 PART_OF_WHOLE = 0.25
-TWINS = (0.75, 0.9)  # Between these cosines, two boxes go from parts of one object to two objects of one kind.
 GUESS_SPREAD = 0.5  # The guess errs by about this much, as the logarithm of a ratio.
 
 
@@ -25,10 +25,8 @@ def track_scores(tracklets: Tracklets, beliefs: Beliefs, name_confidence: np.nda
 
 
 def _part_chances(tracklets: Tracklets, beliefs: Beliefs) -> np.ndarray:
-    """A box in a larger one of its category is a head or a leg. So is one beside it, unless it looks like a twin."""
     nested, chances = tracklets.nested, np.zeros(len(tracklets))
     parts, wholes = (tracklets.vectors[rows.tolist()] for rows in (nested.part, nested.whole))
-    unlike = np.interp((parts * wholes).sum(1).cpu().numpy(), TWINS, (1, 0))
-    akin = beliefs.category[nested.part] == beliefs.category[nested.whole]
-    np.maximum.at(chances, nested.part, akin * np.maximum(nested.covered, nested.together * unlike))
+    of_pairs = part_chances(nested.covered, nested.together, (parts * wholes).sum(1).cpu().numpy())
+    np.maximum.at(chances, nested.part, of_pairs * (beliefs.category[nested.part] == beliefs.category[nested.whole]))
     return chances

@@ -9,9 +9,9 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 import torch
-from scipy.special import logit
+from scipy.special import expit, logit, ndtr
 
-from lakeapp.models.pictures import decode_image, decode_png, encode_rle
+from lakeapp.models.pictures import decode_image, decode_png, encode_rle, mask_iou
 from lakeapp.models.segments.graphcut import graph_cut
 from lakeapp.models.segments.sam import Sam
 from lakeapp.models.segments.seeds import SURE_ODDS, Seed, Seeder
@@ -21,6 +21,7 @@ from lakeapp.models.settings import ModelSettings
 from lakeapp.sql import query
 
 SAME_SEED = 0.9  # Seeds that overlap this much, as those of synonyms do, are refined once.
+GUESS_SPREAD = 0.15  # how far a guess at a mask's IoU errs
 FOREGROUND_ODDS = logit(np.arange(256) / 255).clip(-SURE_ODDS, SURE_ODDS).astype(np.float32)  # by grey level
 
 
@@ -71,9 +72,10 @@ class Painter:
         return rows
 
     def _refine(self, image: np.ndarray, seeds: list[np.ndarray]) -> list[np.ndarray]:
-        if self._sam and seeds:
-            return self._sam.refine(image, seeds)
-        return [graph_cut(image, odds) for odds in seeds] if self._settings.refine == "graphcut" else seeds
+        if self._settings.refine == "none" or not seeds:
+            return seeds
+        cuts = [graph_cut(image, odds) for odds in seeds]
+        return self._sam.refine(image, cuts) if self._sam else cuts
 
 
 def _distinct(seeds: list[np.ndarray]) -> tuple[list[np.ndarray], list[int]]:
@@ -81,16 +83,16 @@ def _distinct(seeds: list[np.ndarray]) -> tuple[list[np.ndarray], list[int]]:
     distinct: list[np.ndarray] = []
     copies = []
     for odds in seeds:
-        same = (number for number, other in enumerate(distinct) if _overlap(odds > 0, other > 0) >= SAME_SEED)
+        same = (number for number, other in enumerate(distinct) if mask_iou(odds > 0, other > 0) >= SAME_SEED)
         copies.append(next(same, len(distinct)))
         if copies[-1] == len(distinct):
             distinct.append(odds)
     return distinct, copies
 
 
-def _overlap(a: np.ndarray, b: np.ndarray) -> float:
-    return np.count_nonzero(a & b) / max(np.count_nonzero(a | b), 1)
-
-
 def _score(seed: Seed, mask: np.ndarray) -> float:
-    return float(seed.chance)
+    """The chance that the label is right and the IoU over a half. The seed's chances at each pixel guess the IoU."""
+    inside = mask[::2, ::2]
+    chances = expit(seed.odds[::2, ::2]) - expit(-SURE_ODDS)
+    iou = chances[inside].sum() / max(inside.sum() + chances[~inside].sum(), 1)
+    return float(seed.chance * ndtr((iou - 0.5) / GUESS_SPREAD))

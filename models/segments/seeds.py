@@ -7,21 +7,20 @@ import numpy as np
 from scipy.special import expit
 
 from lakeapp.models.boxes import box_area, box_overlap
+from lakeapp.models.parts import BESIDE, part_chances
 from lakeapp.models.pictures import decode_png
 from lakeapp.models.segments.sightings import Sighting
 from lakeapp.models.segments.stretches import Frame, Stretch
 
 SURE_ODDS = 5.0
-CLASSIFIER_WEIGHT, FOREGROUND_WEIGHT, OFFSET = 0.5, 0.5, 0.0
-OTHER_THING_ODDS = 0.0
 LEAST_AREA = 0.0005  # of the picture
-PART = 0.7  # A box with this share of it inside a better one is a part of the same object.
+PART = 0.7  # A box that is this likely a part of a better one shares its mask.
 
 
 @dataclass(frozen=True)
 class Seed:
     odds: np.ndarray  # the log-odds of this object at each pixel of the picture
-    chance: float  # that the object is the label
+    chance: float  # that the object is the label, and no mere part of another
     track_id: int | None
 
 
@@ -42,7 +41,6 @@ class Seeder:
         # A pixel lies in one segment of each level, and takes their mean.
         self._pixel_odds = stretch.lineage.T @ self._odds.clip(-SURE_ODDS, SURE_ODDS) / stretch.lineage.sum(axis=0)
         self._anchors = stretch.inside @ sighting.shown
-        self._pixel_odds -= OTHER_THING_ODDS * ((stretch.inside @ (sighting.chances < 0.1)) & ~self._anchors)
         self._pixel_odds[(stretch.inside @ sighting.rejected) & ~self._anchors] = -np.inf
 
     def segment_scores(self) -> tuple[np.ndarray, np.ndarray]:
@@ -63,7 +61,7 @@ class Seeder:
         ids = self._stretch.segments.ids[rows]
         odds = frame.map.paint(ids, self._pixel_odds[rows], frame.video_size, size, -np.inf)
         if foreground is not None:
-            odds = CLASSIFIER_WEIGHT * odds + FOREGROUND_WEIGHT * foreground + OFFSET
+            odds = (odds + foreground) / 2
         odds = odds.clip(-SURE_ODDS, SURE_ODDS)
 
         # The classifier may extend an object, but a blob that touches none is a stray.
@@ -73,29 +71,42 @@ class Seeder:
             stats[:, cv2.CC_STAT_AREA] >= LEAST_AREA * odds.size
         )
         kept[0] = False
-        odds = np.where(kept[blobs], odds, -np.abs(odds))
+        odds = np.where(np.take(kept, np.asarray(blobs, np.int32)), odds, -np.abs(odds))
 
         seeds = []
-        for thing, own in self._share_out(frame, odds):
+        for thing, whole, own in self._share_out(frame, odds):
             if np.count_nonzero(own > 0) >= LEAST_AREA * odds.size:
                 track_id = self._sighting.detector.label.tracks.get(self._stretch.things.ids[thing])
-                seeds.append(Seed(own, self._sighting.chances[thing], track_id))
+                seeds.append(Seed(own, self._sighting.chances[thing] * whole, track_id))
         return seeds
 
-    def _share_out(self, frame: Frame, odds: np.ndarray) -> list[tuple[int, np.ndarray]]:
-        """The things that get a mask in this frame, each with the pixels that are nearest to its outline."""
+    def _share_out(self, frame: Frame, odds: np.ndarray) -> list[tuple[int, float, np.ndarray]]:
+        """The things that get a mask here, each with its chance of being whole and the pixels nearest to its outline."""
         sighting = self._sighting
         here = np.flatnonzero(sighting.shown[frame.things])
         if not len(here):  # The segments carry an object through the frames in which it has no box.
             in_shot = np.flatnonzero(sighting.shown & (self._stretch.things.shot_ids == frame.shot_id))
-            return [(in_shot[sighting.chances[in_shot].argmax()], odds)]
-        boxes = frame.boxes_xyxy[here]
-        areas = box_area(boxes)
-        parts = box_overlap(boxes[:, None], boxes) > PART * np.minimum(areas[:, None], areas)
-        wholes = parts.argmax(axis=1)  # the best box that each is nested with, which may be itself
+            return [(int(in_shot[sighting.chances[in_shot].argmax()]), 1, odds)]
+        things = frame.things[here]
+        parts = _parts_of_better(frame.boxes_xyxy[here], self._stretch.things.features[things])
+        wholes = np.arange(len(here))
+        for part in np.flatnonzero(parts.max(axis=1) > PART):
+            wholes[part] = wholes[parts[part].argmax()]
         if not wholes.any():
-            return [(frame.things[here[0]], odds)]
+            return [(things[0], 1, odds)]
         distances = [cv2.distanceTransform(~decode_png(frame.outlines[number]), cv2.DIST_L2, 3) for number in here]
-        owners = wholes[wholes][np.argmin(distances, axis=0)].astype(np.uint8)
-        owners = cv2.resize(owners, odds.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-        return [(frame.things[here[whole]], np.where(owners == whole, odds, -SURE_ODDS)) for whole in np.unique(wholes)]
+        nearest = wholes[np.argmin(distances, axis=0)].astype(np.uint8)
+        owners = cv2.resize(nearest, odds.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        return [
+            (things[whole], 1 - parts[whole].max(), np.where(owners == whole, odds, -SURE_ODDS))
+            for whole in np.unique(wholes).tolist()
+        ]
+
+
+def _parts_of_better(boxes_xyxy: np.ndarray, features: np.ndarray) -> np.ndarray:
+    """[boxes, boxes]: the chance that the row's box and a column's earlier one are on the same object."""
+    areas, (low, high) = box_area(boxes_xyxy).clip(1), np.hsplit(boxes_xyxy, 2)
+    covered = box_overlap(boxes_xyxy[:, None], boxes_xyxy) / np.minimum(areas[:, None], areas)
+    gaps = (np.maximum(low[:, None], low) - np.minimum(high[:, None], high)).max(axis=-1)
+    beside = gaps < BESIDE * np.sqrt(np.maximum(areas[:, None], areas))
+    return np.tril(part_chances(covered, beside, features @ features.T), -1)

@@ -39,6 +39,9 @@ class Vocabulary:
         ).T.tocsr()
 
     def prominence(self, category: np.ndarray, count: int) -> np.ndarray:
-        """[categories, words]: each word's mean prominence in the films that show the category; 0 if none says it."""
+        """[categories, words]: each word's prominence in the films that show the category; 0 if none says it.
+
+        It is the root of the mean square, as a film that names a thing says more than one that only shows it.
+        """
         films = shares(category, self._film, self._length_s, (count, self._prominence.shape[0]))
-        return (films @ self._prominence).toarray()
+        return (films @ self._prominence.power(2)).sqrt().toarray()

@@ -81,7 +81,7 @@ class Seeder:
         return seeds
 
     def _share_out(self, frame: Frame, odds: np.ndarray) -> list[tuple[int, float, np.ndarray]]:
-        """The things that get a mask here, each with its chance of being whole and the pixels nearest to its outline."""
+        """The things that get a mask here, each with its chance of being whole, and the pixels nearest to it."""
         sighting = self._sighting
         here = np.flatnonzero(sighting.shown[frame.things])
         if not len(here):  # The segments carry an object through the frames in which it has no box.

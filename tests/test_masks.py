@@ -72,7 +72,7 @@ def test_each_learner_finds_the_tagged_objects_and_nothing_else(lake, learner):
 
 
 def test_an_untagged_object_needs_a_higher_score(lake):
-    lake.train("segments", prior=False, untagged_score=0.6)
+    lake.train("segments", prior=False, untagged_score=0.5)
     assert found(masks(lake)) == TRUTH | {(UNTAGGED_DOG, 1, "dog")}
     lake.train("segments", prior=False, untagged_score=1.0)
     assert found(masks(lake)) == TRUTH

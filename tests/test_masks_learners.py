@@ -25,7 +25,7 @@ def planted_bags(seed, bags=80, size=30, features=20):
 @pytest.mark.parametrize("seed", range(3))
 def test_milboost_finds_planted_instances_with_few_stumps(seed):
     features, positive, bags, _ = planted_bags(seed)
-    stumps = fit_milboost(features, positive, torch.full((len(bags), 1), 0.01), bags)
+    stumps = fit_milboost(features, positive, 0.5 / bags.bincount()[bags, None], bags)
     unseen, _, _, planted = planted_bags(seed + 10)
     assert roc_auc_score(planted, stumps(unseen)[:, 0]) > 0.97
     votes = stumps.votes.reshape(len(stumps.thresholds), -1)

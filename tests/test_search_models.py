@@ -28,7 +28,7 @@ def test_a_picture_finds_its_frame_and_its_object(uploads, tmp_path):
     assert len(contents.rows_by_video) == 2 and not contents.missing("")
 
     frame, image = lake.sql(
-        "SELECT frame, image FROM frames JOIN videos USING (video_id) WHERE name = 'breakfast'"
+        "SELECT frame, image FROM frames JOIN videos USING (video_id) WHERE name = 'breakfast' ORDER BY frame DESC"
     ).row(0)
     path = tmp_path / "tasse é.jpg"
     path.write_bytes(image)

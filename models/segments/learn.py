@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 import duckdb
 import numpy as np
@@ -78,7 +79,8 @@ def predict(
         for name, data in sorted(classifiers.items())
     ]
     witness = Witness(db, Prior(models), sorted(classifiers)) if settings.prior else None
-    yield from _find(db, detectors, witness, settings, models, report)
+    # Here the lack of a tag says nothing, so an object need only be likelier than not.
+    yield from _find(db, detectors, witness, replace(settings, untagged_score=0.5), models, report)
 
 
 def _lessons(

@@ -35,6 +35,7 @@ def tags_of(folder, content, videos=tuple(WANTED)):
         "Tag 1,File name,Tag 2,Notes\nheron,pond.mp4,tree frog,shaky\notter,007.mp4\n",
         "name,file,tags\nA pond,pond.mp4,heron; tree frog\nA river,007.mp4,otter\n",
         ",path,tags\n0,./pond.mp4,\"['heron', 'tree frog']\"\n1,C:\\Users\\me\\007.MP4,['otter']\n",
+        'file,tags\npond.mp4,"\u200eheron, tree frog\x00"\n007.mp4,ot\u00adter\n',
         'file,tags\npond,"heron\ntree frog"\n007,otter\n',
     ],
 )

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pysubs2
 
-from lakeapp.ingest.text.files import read_text
+from lakeapp.ingest.text.files import INVISIBLE, read_text
 from lakeapp.ingest.text.sidecars import TEXT_SUFFIXES
 from lakeapp.models.errors import UnreadableFile
 
@@ -86,7 +86,7 @@ def plain_lines(text: str) -> tuple[str, ...]:
     text = re.sub(r"\\[Nn]|<br ?/?>", "\n", text.replace(r"\h", " "), flags=re.IGNORECASE)
     text = re.sub(r"\{(\\|[a-zA-Z]:)[^{}]*\}", "", TAG.sub("", RUBY_TEXT.sub("", text)))
     text = re.sub(r"&#?\w{1,10};", lambda entity: html.unescape(entity[0]), text)
-    text = re.sub("[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060]", "", text)
+    text = INVISIBLE.sub("", text)
     return tuple(line for raw in text.split("\n") if (line := " ".join(raw.split())))
 
 

@@ -1,10 +1,12 @@
 """A sidecar's bytes as text."""
 
+import re
 from pathlib import Path
 
 from lakeapp.models.errors import UnreadableFile
 
 MEGABYTE = 1 << 20
+INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060]")
 
 
 def read_text(path: Path, most_mb: int) -> str:

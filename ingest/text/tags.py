@@ -16,7 +16,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lakeapp.ingest.text.files import read_text
+from lakeapp.ingest.text.files import INVISIBLE, read_text
 from lakeapp.ingest.text.sidecars import name_key
 from lakeapp.models.errors import UnreadableFile
 from lakeapp.models.words import label_form
@@ -180,7 +180,7 @@ def _tidy(tag: str) -> str:
             f"the tag {tag[:30]!r}... is longer than the limit of {LONGEST_TAG} characters. Shorten it."
         )
     whole = tag.encode(errors="replace").decode()  # JSON can spell half of a surrogate pair.
-    return " ".join(unicodedata.normalize("NFC", whole).replace("\u200b", "").split())
+    return " ".join(INVISIBLE.sub("", unicodedata.normalize("NFC", whole)).split())
 
 
 def _check_count(count: int, subject: str) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import expit
 
 from lakeapp.models.device import in_batches, pick_device
 from lakeapp.models.hub import model_folder
@@ -25,13 +24,21 @@ RIVALS = SCENERY + PEOPLE
 OTHER_THING_LOGIT = -8.0  # The model gives a picture's own noun more than this, and an unrelated noun far less.
 SAME_MEANING = 0.93  # Prompts with this cosine are synonyms, and a word is no rival of its synonym.
 
-# The model finds a little "starvation" in every picture, so words are first placed between these two poles.
-THINGS = (
-    "animal", "mammal", "insect", "plant", "fruit", "dish", "vehicle", "machine", "tool", "instrument", "toy",
-    "garment", "piece of furniture", "tower", "mountain",
+# The model finds a little "starvation" or "forest" in every picture. A line fitted between these two kinds of word
+# tells whether any other has an outline.
+OBJECTS = (
+    "fox", "owl", "salmon", "beetle", "cow", "lizard", "animal", "girl", "firefighter", "truck", "airplane", "canoe",
+    "chair", "lamp", "bottle", "guitar", "hammer", "laptop", "shoe", "apple", "sandwich", "tulip", "doll", "statue",
+    "box", "ticket",
 )  # fmt: skip
-IDEAS = ("idea", "situation", "problem", "feeling", "event", "process", "activity", "moment", "reason", "effort")
-POLE_WORDS = 3  # A word is as near to a pole as it is to this many of the pole's nearest words.
+NO_OBJECTS = (
+    "funny", "cute", "awesome", "best", "viral", "new", "hd", "4k", "1080p", "slow motion", "official video", "vlog",
+    "tutorial", "review", "compilation", "2015", "youtube", "music", "comedy", "travel", "nature", "winter", "night",
+    "happiness", "fitness", "running", "cooking", "france", "new york", "forest", "city", "blue", "science", "idea",
+    "situation", "problem", "process",
+)  # fmt: skip
+RIDGE = 0.1
+EXAMPLE_ODDS = 5.0  # The log-odds of a word that is as plain a case as those.
 
 
 class Prior:
@@ -77,14 +84,13 @@ class Prior:
         return self.logits(pictures, texts) - best + np.minimum(concreteness, 0)
 
     def concreteness(self, words: Sequence[str]) -> np.ndarray:
-        """The log-odds that each word is a thing and not an idea, from the word alone."""
-        texts = self.embed_words(words)
-        thing, idea = (np.sort(texts @ self.embed_words(pole).T)[:, -POLE_WORDS:].mean(1) for pole in (THINGS, IDEAS))
-        return self._network.scale * (thing - idea)
-
-    def chances(self, pictures: np.ndarray, words: Sequence[str]) -> np.ndarray:
-        """`margins` as probabilities: (pictures, words)."""
-        return expit(self.margins(pictures, words))
+        """The log-odds that each word is an object, and no idea, place or quality, from the word alone."""
+        examples = self.embed_words(OBJECTS + NO_OBJECTS)
+        centre = examples.mean(axis=0)
+        examples = examples - centre
+        sides = np.where(np.arange(len(examples)) < len(OBJECTS), EXAMPLE_ODDS, -EXAMPLE_ODDS)
+        line = examples.T @ np.linalg.solve(examples @ examples.T + RIDGE * np.eye(len(examples)), sides)
+        return (self.embed_words(words) - centre) @ line
 
     def _rows(self, parts: Sequence[np.ndarray]) -> np.ndarray:
         return unit(np.vstack([np.zeros((0, self._network.width), np.float32), *parts]))

@@ -8,7 +8,6 @@ from lakeapp.models.prior import Prior
 from lakeapp.models.segments.calibration import platt
 from lakeapp.models.segments.learners import Examples, fit
 from lakeapp.models.segments.milboost import fit_milboost
-from lakeapp.models.segments.witness import are_objects
 from lakeapp.models.settings import ModelSettings
 
 
@@ -61,4 +60,4 @@ def test_platt_scaling_is_logistic_regression_that_a_few_samples_cannot_make_cer
 def test_tags_that_are_no_objects_are_told_from_those_that_are():
     objects = ["dog", "person", "snow leopard", "skateboard", "pizza", "ball"]
     others = ["lol", "60fps", "trending", "how to", "summer", "london", "beautiful"]
-    assert are_objects(Prior(ModelSettings()), objects + others).tolist() == [True] * 6 + [False] * 7
+    assert (Prior(ModelSettings()).concreteness(objects + others) > 0).tolist() == [True] * 6 + [False] * 7

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from scipy.special import expit
 from skimage import data
 
 from lakeapp.models.errors import LakeError
@@ -20,7 +21,7 @@ def prior():
 def test_a_picture_is_its_own_word_and_scenery_is_no_word(prior):
     grass = np.dstack([data.grass()] * 3)
     pictures = prior.embed_pictures([data.chelsea(), data.coffee(), data.rocket(), data.astronaut(), grass])
-    chances = prior.chances(pictures, ["cat", "cup", "rocket", "astronaut", "starvation"])
+    chances = expit(prior.margins(pictures, ["cat", "cup", "rocket", "astronaut", "starvation"]))
     assert (chances > 0.5).tolist() == np.diag([True, True, True, True, False]).tolist()
 
 
@@ -28,7 +29,7 @@ def test_vectors_have_length_one_and_none_is_fine(prior):
     one_pixel = np.zeros((1, 1, 3), np.uint8)
     vectors = np.vstack([prior.embed_pictures([one_pixel]), prior.embed_texts(["", "very " * 100])])
     assert np.allclose(np.linalg.norm(vectors, axis=1), 1)
-    assert prior.chances(prior.embed_pictures([]), []).shape == (0, 0)
+    assert prior.margins(prior.embed_pictures([]), []).shape == (0, 0)
 
 
 def test_another_kind_of_model_is_refused(tmp_path):

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from lakeapp.models.device import pick_device
 from lakeapp.models.errors import NothingToLearn
-from lakeapp.models.prior import Prior
+from lakeapp.models.prior import NO_OBJECTS, Prior
 from lakeapp.models.progress import Report
 from lakeapp.models.segments.classifier import Classifier
 from lakeapp.models.segments.labels import Label, read_labels
@@ -22,7 +22,7 @@ from lakeapp.models.segments.seeds import Seeder
 from lakeapp.models.segments.settings import MaskSettings
 from lakeapp.models.segments.sightings import Detector, sight
 from lakeapp.models.segments.stretches import Things, read_stretches
-from lakeapp.models.segments.witness import NO_OBJECTS, Witness, are_objects
+from lakeapp.models.segments.witness import Witness
 from lakeapp.models.settings import ModelSettings
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ def train(db: duckdb.DuckDBPyConnection, settings: MaskSettings, models: ModelSe
         )
     tags = [label.name for label in labels if label.tagged]
     prior = Prior(models) if settings.prior and tags else None
-    objects = dict(zip(tags, are_objects(prior, tags) if prior else ~np.isin(tags, NO_OBJECTS), strict=True))
+    objects = dict(zip(tags, prior.concreteness(tags) > 0 if prior else ~np.isin(tags, NO_OBJECTS), strict=True))
     skipped = defaultdict(list)
     skipped["not an object"] = [label.name for label in labels if not (label.known or objects[label.name])]
     labels = [label for label in labels if label.known or objects[label.name]]

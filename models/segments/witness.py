@@ -11,34 +11,11 @@ from lakeapp.models.progress import Report, silent
 from lakeapp.models.vectors import to_matrix
 from lakeapp.sql import query
 
-# Uploaders' tags of both kinds. A line fitted between them tells whether any other tag is an object.
-OBJECTS = (
-    "fox", "owl", "salmon", "beetle", "cow", "lizard", "animal", "girl", "firefighter", "truck", "airplane", "canoe",
-    "chair", "lamp", "bottle", "guitar", "hammer", "laptop", "shoe", "apple", "sandwich", "tulip", "doll", "statue",
-    "box", "ticket",
-)  # fmt: skip
-NO_OBJECTS = (
-    "funny", "cute", "awesome", "best", "viral", "new", "hd", "4k", "1080p", "slow motion", "official video", "vlog",
-    "tutorial", "review", "compilation", "2015", "youtube", "music", "comedy", "travel", "nature", "winter", "night",
-    "happiness", "fitness", "running", "cooking", "france", "new york", "forest", "city", "blue", "science",
-)  # fmt: skip
-RIDGE = 0.1
-
 SAME_LOOK = 0.9  # Tracklets whose vectors have this cosine share one picture.
 REMEMBERED_LOOKS = 4096  # How far back to search for that, so that time stays linear.
 TRACKLETS_AT_ONCE = 256
 SLACK = 2.5  # In log-odds. A word this close to the best one is as right: a synonym, or the rider of the bicycle.
 MOST_ODDS = 6.0
-
-
-def are_objects(prior: Prior, tags: Sequence[str]) -> np.ndarray:
-    """Whether each tag names something that has an outline, from the word alone."""
-    examples = prior.embed_words(OBJECTS + NO_OBJECTS)
-    centre = examples.mean(axis=0)
-    examples = examples - centre
-    sides = np.where(np.arange(len(examples)) < len(OBJECTS), 1, -1)
-    line = examples.T @ np.linalg.solve(examples @ examples.T + RIDGE * np.eye(len(examples)), sides)
-    return (prior.embed_words(tags) - centre) @ line > 0
 
 
 class Witness:

@@ -26,6 +26,7 @@ LEAST_MARGIN = 1.5
 TIMING_WEIGHT = 0.4  # Timing only settles close calls.
 MOST_TIMING = 4.0
 PROMINENCE_RANGE = (0.2, 3.0)  # Among hundreds of passing words, one always fits a little by chance.
+FEW_WORDS = 30  # Among so few none does, and no word is marked down for being passing.
 HOMONYM = 2.5  # A passing word that is never said near a category fits it in another sense, as "bat" fits a club.
 UNSAID_HEAD = 0.3
 SAME_THING = 3.0  # Two words whose margins are closer than this describe a picture about equally well.
@@ -73,7 +74,8 @@ def name_by_pictures(vocabulary: Vocabulary, category: np.ndarray, timing: np.nd
     np.maximum.at(prominence.T, heads, UNSAID_HEAD * prominence[:, compounds].T)
     odds = margins - LEAST_MARGIN + TIMING_WEIGHT * timing.clip(-MOST_TIMING, MOST_TIMING)
     odds -= HOMONYM * ((prominence < 1) & (timing <= np.float32(np.log(OTHER_SENSE))))
-    odds = np.where(prominence > 0, odds + np.log(prominence.clip(*PROMINENCE_RANGE)), -np.inf)
+    least = min(1, FEW_WORDS / len(vocabulary.words))
+    odds = np.where(prominence > 0, odds + np.log(prominence.clip(least).clip(*PROMINENCE_RANGE)), -np.inf)
     odds[BACKGROUND] = -np.inf
     odds = _under_heads(vocabulary, odds, one_thing)
     return _best(odds, expit(odds.max(1)))

@@ -27,6 +27,7 @@ from benchmarks.papers_wld import ground_true_classes
 from lakeapp import Lake, LakeError
 from lakeapp.evaluation.evaluate import measure
 from lakeapp.evaluation.truth import Truth, read_truth
+from lakeapp.models.errors import NothingToLearn
 from lakeapp.models.segments.settings import FEATURES
 from lakeapp.settings import FILE_NAME, Settings, as_toml
 
@@ -92,8 +93,11 @@ class Bench:
             return read_truth(self.folder / "truth", snapshot.db)
 
     def run(self, learner: str, settings: dict[str, Any], figures: list[str]) -> Rows:
-        """Train, and measure. One row for each iteration."""
-        run_id = self.lake.train(learner, **settings)["run_id"].item()
+        """Train, and measure. One row for each iteration; its figures are null if nothing could be learned."""
+        try:
+            run_id = self.lake.train(learner, **settings)["run_id"].item()
+        except NothingToLearn:
+            return [dict.fromkeys(figures)]
         with self.lake.store.snapshot() as snapshot:
             metrics = measure(snapshot, self.truth).metrics.filter(pl.col("label").is_null(), run_id=run_id)
         by_iteration = metrics.select("iteration", "metric", "value").rows_by_key("iteration")

@@ -12,8 +12,10 @@ from collections import Counter
 from contextlib import suppress
 
 import duckdb
+import numpy as np
 import pytest
 
+from examples.demo import film
 from lakeapp import Lake
 from lakeapp.cli import main
 from lakeapp.store import compaction, schema
@@ -124,7 +126,8 @@ def assert_tidy(lake):
 @pytest.fixture(scope="module")
 def footage(tmp_path_factory):
     folder = tmp_path_factory.mktemp("footage")
-    for number in range(VIDEOS):
+    film(folder / "clip0.mp4", ["cat"], np.random.default_rng(0))
+    for number in range(1, VIDEOS):
         write_video(folder / f"clip{number}.mp4", scene(50, number))
     for number in (0, 1):
         write_srt(folder / f"clip{number}.srt", "The tiger walks.", "A tiger hunts.")
@@ -145,6 +148,9 @@ def unpacked(footage, tmp_path_factory):
     """A trained lake with one file for each video and table."""
     lake = Lake(tmp_path_factory.mktemp("unpacked") / "lake")
     lake.ingest(footage)
+    # So few videos teach nothing without the prior, unless a user names something.
+    best = "SELECT arg_max(tracklet_id, objectness) FROM tracklets JOIN videos USING (video_id) WHERE name = 'clip0'"
+    lake.correct("rename", track=column(lake, best)[0], label="tiger")
     for words in TRAIN.values():
         Command(lake, words).finish()
     return lake

@@ -187,7 +187,9 @@ def test_search_by_text_finds_a_thing_by_another_word(visit, own_lake):
     page = visit(own_lake)
     expect(page.locator(".tile").first).to_be_visible()
     page.keyboard.type("/espresso\n")
-    expect(page.locator(".card b").first).to_have_text("cup", timeout=600_000)
+    expect(page.get_by_text("The nearest")).to_be_visible(timeout=300_000)
+    # The third cup is in an upload, which has no narration to name it.
+    assert sorted(page.locator(".card b").all_inner_texts()[:3]) == ["cup", "cup", "unnamed"]
 
 
 def test_a_long_list_skips_no_track_and_is_renamed_whole(visit, tmp_path):

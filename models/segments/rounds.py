@@ -27,8 +27,9 @@ NEGATIVES_PER_POSITIVE = 2  # the paper's 400,000 to 200,000
 LEAST_NEGATIVES = 6000
 MOST_RIVALS = 8
 MOST_OTHER_THINGS = 5000
-TAG_WEIGHT = 10.0
 SIDE_WEIGHT = 300.0  # What the positives weigh together, and the negatives, so that `c` suits a lake of any size.
+# Whole videos are noisy teachers, and weigh less. At the SVM's weight, no stump would earn MILBoost's penalty.
+TAG_WEIGHTS = {"svm": 10.0, "ovo": 10.0, "milboost": 100.0}
 
 
 class Unlearnable(Exception):
@@ -86,7 +87,8 @@ class Lesson:
         rows = np.r_[positives, negatives]
         positive = np.arange(len(rows)) < len(positives)
         bags = np.where(positive, np.searchsorted(videos, segments.video_ids[rows]), len(videos) + np.arange(len(rows)))
-        classifier = self._fit(rows, positive, segments.objectness[rows] ** 2 + 0.02, bags, videos, TAG_WEIGHT)
+        weights = segments.objectness[rows] ** 2 + 0.02
+        classifier = self._fit(rows, positive, weights, bags, videos, TAG_WEIGHTS[self.settings.learner])
 
         scores = classifier.scores(pool.things.features[tagged], pool.things.video_ids[tagged]).numpy()
         rest = pool.things[_spread(others)]

@@ -1,6 +1,6 @@
 """Time every command on a folder of footage, through the CLI, Python and HTTP.
 
-    python -m benchmarks.commands FOOTAGE
+    python -m benchmarks.commands FOOTAGE [--quick]
 
 A time on the CLI is a whole process. Python's and HTTP's are of a program that has already made the call once. The
 commands that take minutes run on the CLI alone, as the others only add their start-up to the same call.
@@ -33,7 +33,7 @@ def show(name: str, words: list[object], python: Call | None = None, http: Call 
     print(f"{name:28}{done.wall_s:10.2f}{others}{done.peak_mb:10.0f}", flush=True)
 
 
-def measure(footage: Path) -> None:
+def measure(footage: Path, quick: bool) -> None:
     lake = Lake()
     print(f"{'seconds':28}{'CLI':>10}{'Python':>10}{'HTTP':>10}{'peak MB':>10}")
     show("ingest", ["ingest", footage])
@@ -51,15 +51,18 @@ def measure(footage: Path) -> None:
             show("tracklets", ["tracklets", label], *calls)
         calls = lambda: lake.search(tracklet=tracklet), lambda: client.get("search", tracklet=tracklet)
         show("search by tracklet", ["search", "--tracklet", tracklet], *calls)
-        show("search by text, first", ["search", label])
-        show("search by text", ["search", label], lambda: lake.search(label), lambda: client.get("search", text=label))
+        if not quick:
+            show("search by text, first", ["search", label])
+            calls = lambda: lake.search(label), lambda: client.get("search", text=label)
+            show("search by text", ["search", label], *calls)
         verdict = {"verdict": "reject", "track": tracklet}
         calls = lambda: lake.correct(**verdict), lambda: client.post("corrections", **verdict)
         show("correct", ["correct", "reject", "--track", tracklet], *calls)
         show("undo", ["undo"], lake.undo, lambda: client.send("DELETE", "/api/corrections/latest"))
     show("export coco", ["export", "coco", "dataset"])
     show("render a sheet", ["render", "sheet.jpg"], lambda: lake.render("sheet.jpg"))
-    show("predict", ["predict"])
+    if not quick:
+        show("predict", ["predict"])
     show("check", ["check"], lake.check)
     show("compact", ["compact"], lake.compact)
     videos, hours, video_id = lake.sql("SELECT count(*), sum(duration_s) / 3600, min(video_id) FROM videos").row(0)
@@ -70,6 +73,8 @@ def measure(footage: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("footage", type=Path, help="videos with subtitles or tags")
-    folder = parser.parse_args().footage.absolute()
+    parser.add_argument("--quick", action="store_true", help="leave out predict and the search by text")
+    args = parser.parse_args()
+    folder = args.footage.absolute()
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
-        measure(folder)
+        measure(folder, args.quick)

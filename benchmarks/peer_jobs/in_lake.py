@@ -13,9 +13,9 @@ QUERY = "SELECT label, count(*) FROM proposals JOIN labels USING (tracklet_id) W
 def load(file: str, name: str) -> None:
     boxes, store = pl.read_parquet(file), Store.create(Lake(name).path)
     with store.staging() as staging:
-        for (video_id,), own in boxes.partition_by("video_id", as_dict=True).items():
-            proposals = own.drop("video_id", "label").rename({"score": "objectness"})
-            files = staging.write([("proposals", proposals.to_arrow())], video_id=video_id)
+        proposals = boxes.drop("label").rename({"score": "objectness"})
+        for (video_id,), own in proposals.partition_by("video_id", as_dict=True).items():
+            files = staging.write([("proposals", own.to_arrow())])
             video = Video(video_id, str(video_id), 1, 640, 360, 25, 100, 4)
             store.publish_video(video, Source(f"/footage/{video_id}.mp4", 1, 1), {"pictures": "benchmark"}, files)
     labels = boxes.select("video_id", "tracklet_id", "label", iteration=0).unique()

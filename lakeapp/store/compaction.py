@@ -7,6 +7,8 @@ import json
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from itertools import pairwise
+from operator import itemgetter
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from lakeapp import sql
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-# A pack is sorted in memory, and is rewritten whole when one of its videos is removed.
+# A pack is put together in memory, and is rewritten whole when one of its videos is removed.
 PACK_BYTES = 64 << 20
 # Files are packed when this many hold about as many videos, so a row is rewritten once for each such factor of growth.
 FAN_IN = 16
@@ -130,17 +132,24 @@ def _visible_rows(store: Store, pack: list[_File]) -> pa.Table:
     import pyarrow.compute as pc
     import pyarrow.parquet as pq
 
-    from lakeapp.store.staging import checksum, conform
+    from lakeapp.store.staging import arrow_schema, checksum, conform
 
-    parts = []
+    table = pack[0].table
+    slices = []
     for file in pack:
         with store.folder.read(file.path) as opened:
             data = opened.read()
         # Packing would give damaged rows a sound checksum.
         if checksum(io.BytesIO(data)) != file.checksum:
             raise LakeError(f"{file.path} in {store.folder.root} is damaged. Run `lake check`.")
-        rows = conform(file.table, pq.ParquetFile(pa.BufferReader(data)).read())
-        parts.append(rows.filter(pc.invert(pc.is_in(rows["video_id"], pa.array(file.hidden_videos, pa.int64())))))
-    rows = pa.concat_tables(parts)
-    # In order of video, so that a query for one video skips the other row groups.
-    return rows.sort_by("video_id") if len(pack) > 1 else rows
+        parquet, hidden = pq.ParquetFile(pa.BufferReader(data)), set(file.hidden_videos)
+        # Reading vectors takes several times their size for a moment, and each thread would keep what it took.
+        for group in range(parquet.num_row_groups):
+            rows = conform(table, parquet.read_row_group(group, use_threads=False))
+            runs = pc.run_end_encode(rows["video_id"].combine_chunks())
+            spans = zip(runs.values.to_pylist(), pairwise([0, *runs.run_ends.to_pylist()]), strict=True)
+            slices += [(video_id, rows[start:end]) for video_id, (start, end) in spans if video_id not in hidden]
+    # In order of video, so that a query for one video skips the other row groups. Sorting slices copies no row.
+    return pa.concat_tables(
+        [arrow_schema(table).empty_table(), *(rows for _, rows in sorted(slices, key=itemgetter(0)))]
+    )

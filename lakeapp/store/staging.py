@@ -50,6 +50,8 @@ def arrow_schema(table: str) -> pa.Schema:
 def conform(table: str, rows: pa.Table, **constants: object) -> pa.Table:
     """The rows in the table's types and order. `constants` fill columns, and other missing columns are null."""
     wanted = arrow_schema(table)
+    if rows.schema == wanted and not constants:
+        return rows
     if unknown := set(rows.column_names) - set(wanted.names):
         raise ValueError(f"{table} has no column {', '.join(sorted(unknown))} in sql/schema")
     columns = [

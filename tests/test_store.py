@@ -1,6 +1,7 @@
 """Publishing, snapshots, runs and compaction."""
 
 import errno
+import gc
 import json
 import os
 import pickle
@@ -359,3 +360,14 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(lake, monkeypatch):
     assert allowed > 3
     assert column(lake, "SELECT shot_id FROM shots ORDER BY 1") == [1, 2]
     assert not stray_files(lake)
+
+
+def test_writing_files_keeps_no_memory(tmp_path):
+    rows = pa.table({"video_id": [1] * 1000, "frame": range(1000)})
+    with Store.create(tmp_path / "lake").staging() as staging:
+        gc.collect()
+        before = pa.total_allocated_bytes()
+        for _ in range(5):
+            staging.write([("frames", rows)])
+        gc.collect()
+        assert pa.total_allocated_bytes() <= before

@@ -38,6 +38,7 @@ FORMATS = {"coco": COCO, "yolo": YOLO, "mot": MOT, "ytvis": YTVIS, "davis": DAVI
 ORIGINS = "pictures.csv"
 JPEG_QUALITY = 95
 MOST_DECODERS = 8
+LEAST_STRETCH = 20  # pictures; each stretch opens its video anew
 
 
 def export(lake: Lake, format_name: str, path: Path, selection: Selection, val_share: float) -> pl.DataFrame:
@@ -98,25 +99,32 @@ def _write_pictures(
 
 
 def _write_from_sources(files: Mapping[Video, Mapping[int, str]], folder: ExportFolder) -> set[int]:
-    """Decode several videos at once. Returns the ids of those whose source gave every frame."""
+    """Decode several videos, or stretches of one, at once. Returns the ids of those whose source gave every frame."""
     stopped = threading.Event()
     written: list[str] = []
     total = sum(map(len, files.values()))
+    decoders = min(MOST_DECODERS, os.cpu_count() or 1)
+    length = max(total // decoders + 1, LEAST_STRETCH)
+    stretches = [
+        (video, list(own)[at : at + length]) for video, own in files.items() for at in range(0, len(own), length)
+    ]
 
-    def write(video: Video) -> bool:
+    def write(video: Video, frames: list[int]) -> bool:
         count = 0
-        for frame, picture in source_frames(video, list(files[video])):
+        for frame, picture in source_frames(video, frames):
             if stopped.is_set():
                 break
             folder.write(files[video][frame], encode_jpeg(picture, JPEG_QUALITY))
             written.append(files[video][frame])
             report("Writing pictures", len(written), total)
             count += 1
-        return count == len(files[video])
+        return count == len(frames)
 
-    with progress_bars() as report, ThreadPoolExecutor(min(MOST_DECODERS, os.cpu_count() or 1)) as pool:
+    with progress_bars() as report, ThreadPoolExecutor(decoders) as pool:
         try:
-            return {video.video_id for video, whole in zip(files, pool.map(write, files), strict=True) if whole}
+            results = [(video, pool.submit(write, video, frames)) for video, frames in stretches]
+            broken = {video for video, whole in results if not whole.result()}
+            return {video.video_id for video in files.keys() - broken}
         finally:
             stopped.set()
             pool.shutdown(cancel_futures=True)

@@ -45,7 +45,7 @@ def source_frames(video: Video, frames: Sequence[int]) -> Iterator[tuple[int, np
     """As many of these ascending frames as the source still gives: none if it is gone or holds another video."""
     try:
         if holds_video(video.path, video.video_id):
-            yield from read_frames(video.path, frames)
+            yield from read_frames(video.path, frames, video.frame_count)
     except (UnreadableFile, OSError) as error:
         log.warning("Cannot read %s: %s", video.path, error)
 

@@ -106,30 +106,39 @@ class Staging:
         return f"{folder}/{subject}-{self.token}-{secrets.token_hex(6)}.{suffix}"
 
 
-class _TableWriter:
-    """Gathers small batches into row groups, and takes the file's checksum as it is written."""
+class _Sink:
+    """Takes a file's size and checksum as it is written.
+
+    It must not refer to its Parquet writer: the collector cannot see a cycle through C++, and would free neither.
+    """
 
     closed = False  # pyarrow asks this of a file
 
-    def __init__(self, staging: Staging, table: str, stack: ExitStack) -> None:
-        self.table = table
-        self.path = staging.new_name("data", table, "parquet")
-        self.rows = self.bytes = self.waiting_bytes = 0
-        self.rows_by_video: Counter[int] = Counter()
-        self.waiting: list[pa.Table] = []
-        self.digest = hashlib.sha256()
-        self.file = stack.enter_context(staging.folder.write(self.path))
-        fields = arrow_schema(table)
-        # Pictures are compressed already, and neither they nor vectors repeat or are searched by range.
-        plain = [field.name for field in fields if field.type != pa.binary() and not pa.types.is_list(field.type)]
-        self.parquet = stack.enter_context(
-            pq.ParquetWriter(self, fields, compression="zstd", use_dictionary=plain, write_statistics=plain)
-        )
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file, self.bytes, self.digest = file, 0, hashlib.sha256()
 
     def write(self, data: bytes) -> None:
         self.file.write(data)
         self.digest.update(data)
         self.bytes += len(data)
+
+
+class _TableWriter:
+    """Gathers small batches into row groups."""
+
+    def __init__(self, staging: Staging, table: str, stack: ExitStack) -> None:
+        self.table = table
+        self.path = staging.new_name("data", table, "parquet")
+        self.rows = self.waiting_bytes = 0
+        self.rows_by_video: Counter[int] = Counter()
+        self.waiting: list[pa.Table] = []
+        self.sink = _Sink(stack.enter_context(staging.folder.write(self.path)))
+        fields = arrow_schema(table)
+        # Pictures are compressed already, and neither they nor vectors repeat or are searched by range.
+        plain = [field.name for field in fields if field.type != pa.binary() and not pa.types.is_list(field.type)]
+        self.parquet = stack.enter_context(
+            pq.ParquetWriter(self.sink, fields, compression="zstd", use_dictionary=plain, write_statistics=plain)
+        )
 
     def add(self, rows: pa.Table) -> None:
         self.waiting.append(rows)
@@ -152,4 +161,5 @@ class _TableWriter:
         self.waiting, self.waiting_bytes = [], 0
 
     def result(self) -> DataFile:
-        return DataFile(self.path, self.table, self.rows, self.bytes, self.digest.hexdigest(), dict(self.rows_by_video))
+        digest = self.sink.digest.hexdigest()
+        return DataFile(self.path, self.table, self.rows, self.sink.bytes, digest, dict(self.rows_by_video))

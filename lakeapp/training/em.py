@@ -8,10 +8,13 @@ from duckdb import DuckDBPyConnection
 from lakeapp.core.errors import NothingToLearn
 from lakeapp.core.progress import Report
 from lakeapp.core.settings import Settings
+from lakeapp.models.em import reuse
 from lakeapp.models.regions import classifiers as region_classifiers
 from lakeapp.models.regions import learn as regions
 from lakeapp.models.shared.batches import Batches
 from lakeapp.training.learner import Learner
+
+type HeldLabels = Generator[tuple[str, pa.Table], None, pa.Table | None]
 
 NO_TEACHER = (
     "No video has subtitles or tags. Say what to look for with `lake teach NAME`, or put subtitles or a tags.csv "
@@ -22,16 +25,25 @@ NO_TEACHER = (
 def _train(db: DuckDBPyConnection, settings: Settings, report: Report) -> Batches:
     labels, refusal = None, NothingToLearn(NO_TEACHER)
     if regions.needs_em(db):
-        from lakeapp.models.em import learn
-
         try:
-            labels = yield from _holding_labels(learn.train(db, settings.em, settings.models, report))
+            labels = yield from _figure_labels(db, settings, report)
         except NothingToLearn as reason:
             refusal = reason
     try:
         yield from regions.train(db, labels, settings.em, settings.models, report)
     except NothingToLearn:
         raise refusal from None
+
+
+def _figure_labels(db: DuckDBPyConnection, settings: Settings, report: Report) -> HeldLabels:
+    basis = reuse.read_basis(db, settings.em, settings.models)
+    if (labels := (yield from reuse.last_rows(db, basis))) is None:
+        from lakeapp.models.em import learn
+
+        labels = yield from _holding_labels(learn.train(db, settings.em, settings.models, report))
+    if labels is not None:
+        yield "classifiers", reuse.row(basis, labels)
+    return labels
 
 
 def _predict(db: DuckDBPyConnection, classifiers: Mapping[str, bytes], settings: Settings, report: Report) -> Batches:
@@ -46,7 +58,7 @@ def _predict(db: DuckDBPyConnection, classifiers: Mapping[str, bytes], settings:
         yield "labels", labels
 
 
-def _holding_labels(batches: Batches) -> Generator[tuple[str, pa.Table], None, pa.Table | None]:
+def _holding_labels(batches: Batches) -> HeldLabels:
     """Pass the EM's rows on, except its labels, which are returned."""
     labels = []
     for table, rows in batches:

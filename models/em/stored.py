@@ -1,6 +1,5 @@
 """The classifiers and their names, as one row of `classifiers`."""
 
-import json
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -11,6 +10,7 @@ from safetensors.numpy import load, save
 from lakeapp.models.em.beliefs import UNNAMED
 from lakeapp.models.em.classifiers import Classifiers
 from lakeapp.models.em.naming import Names
+from lakeapp.models.shared.reuse import from_json_array, json_array
 
 NAME = "appearance"
 NO_SHOT = -1
@@ -25,7 +25,7 @@ def pack(classifiers: Classifiers, names: Names, words: Sequence[str]) -> pa.Tab
         "category": classifiers.category,
         "word": np.where(named, np.searchsorted(kept, names.word), UNNAMED),
         "confidence": names.confidence,
-        "words": np.frombuffer(json.dumps([words[word] for word in kept]).encode(), np.uint8),
+        "words": json_array([words[word] for word in kept]),
     }
     return pa.table({"name": [NAME], "weights": [save(arrays)]})
 
@@ -36,5 +36,5 @@ def unpack(stored: Mapping[str, bytes], device: str) -> tuple[Classifiers, Names
     return (
         Classifiers(vectors, category, np.full(len(category), NO_SHOT)),
         Names(arrays["word"], arrays["confidence"]),
-        json.loads(arrays["words"].tobytes()),
+        from_json_array(arrays["words"]),
     )

@@ -82,8 +82,11 @@ class Chunk:
     inside: sparse.csc_array  # [segments, bags] true where most of the segment lies on the bag
 
 
-def read_chunks(db: duckdb.DuckDBPyConnection, settings: MaskSettings, report: Report, step: str) -> Iterator[Chunk]:
-    spans = db.sql(query("segments/spans"), params={"frames": MOST_FRAMES}).to_arrow_table().to_pylist()
+def read_chunks(
+    db: duckdb.DuckDBPyConnection, settings: MaskSettings, report: Report, step: str, only: list[int] | None = None
+) -> Iterator[Chunk]:
+    """Of every video, or `only` of some."""
+    spans = db.sql(query("segments/spans"), params={"frames": MOST_FRAMES, "only": only}).to_arrow_table().to_pylist()
     done, total = 0, sum(span["frames"] for span in spans)
     for group in _packed(spans):
         report(step, done, total)

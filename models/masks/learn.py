@@ -13,6 +13,7 @@ from lakeapp.core.errors import NothingToLearn
 from lakeapp.core.progress import Report
 from lakeapp.core.settings.masks import MaskSettings
 from lakeapp.core.settings.models import ModelSettings
+from lakeapp.models.masks import reuse
 from lakeapp.models.masks.boxes import read_boxes
 from lakeapp.models.masks.chunks import Bags, read_chunks
 from lakeapp.models.masks.classifier import Classifier
@@ -43,6 +44,8 @@ def train(db: duckdb.DuckDBPyConnection, settings: MaskSettings, models: ModelSe
         raise NothingToLearn(
             "No video has tags or confident tracks. Ingest with --tags, or run `lake train em` on narrated videos."
         )
+    basis = reuse.read_basis(db, labels, settings, models)
+    kept = reuse.keep(db, basis, labels)
     tags = [label.name for label in labels if label.tagged]
     prior = Prior(models) if settings.prior and tags else None
     objects = dict(zip(tags, prior.concreteness(tags) > 0 if prior else ~np.isin(tags, NO_OBJECTS), strict=True))
@@ -52,6 +55,14 @@ def train(db: duckdb.DuckDBPyConnection, settings: MaskSettings, models: ModelSe
     crops = _crop_scorer(db, prior, [label.name for label in labels]) if prior else None
 
     learned = []
+    if kept:
+        device, stored = pick_device(models.device), kept.classifiers
+        learned = [
+            LabelClassifier(label, Classifier.from_bytes(stored[label.name], device), everywhere=bool(label.tagged))
+            for label in labels
+            if label.name in stored
+        ]
+        basis, labels = kept.basis, [label for label in labels if label.name in kept.unfitted]
     for trainer in _trainers(db, labels, crops, settings, models, report) if labels else ():
         try:
             learned.append(LabelClassifier(trainer.label, trainer.learn(), everywhere=bool(trainer.label.tagged)))
@@ -63,11 +74,11 @@ def train(db: duckdb.DuckDBPyConnection, settings: MaskSettings, models: ModelSe
     for note in notes:
         log.info("%s", note)
 
-    weights = [target.classifier.to_bytes() for target in learned]
-    # The empty name makes the run one that `lake predict` applies, even if it only outlines boxes.
-    names = [target.label.name for target in learned] or [""]
-    yield "classifiers", pa.table({"name": names, "weights": weights or [b""]})
-    yield from _find(db, learned, crops, settings, models, report)
+    # The row of the basis also makes the run one that `lake predict` applies, even if it only outlines boxes.
+    rows = {target.label.name: target.classifier.to_bytes() for target in learned} | {reuse.NAME: reuse.to_bytes(basis)}
+    yield "classifiers", pa.table({"name": list(rows), "weights": list(rows.values())})
+    yield from kept.rows(db) if kept else ()
+    yield from _find(db, learned, crops, settings, models, report, kept.redone if kept else None)
 
 
 def predict(
@@ -80,7 +91,7 @@ def predict(
     """Yield `segment_scores` and `masks`, from the pictures alone."""
     add_figure_views(db)
     read_boxes(db, settings, predicted=True)
-    classifiers = {name: data for name, data in classifiers.items() if name}
+    classifiers = {name: data for name, data in classifiers.items() if name != reuse.NAME}
     device = pick_device(models.device)
     learned = [
         LabelClassifier(Label(name), Classifier.from_bytes(data, device), everywhere=True)
@@ -127,8 +138,9 @@ def _find(
     settings: MaskSettings,
     models: ModelSettings,
     report: Report,
+    only: list[int] | None = None,
 ) -> Batches:
     maker = MaskMaker(db, settings, models)
-    for chunk in read_chunks(db, settings, report, "Making masks"):
+    for chunk in read_chunks(db, settings, report, "Making masks", only):
         found = detect(learned, chunk.bags, crops, settings.untagged_score) if learned else []
         yield from maker.tables(chunk, [Seeder(chunk, own) for own in found])

@@ -1,6 +1,5 @@
 """The region classifiers, and their row of `classifiers`."""
 
-import json
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from safetensors.numpy import load, save
 
-from lakeapp.models.regions.reuse import Basis
+from lakeapp.models.shared.reuse import Basis, from_json_array, json_array
 
 NAME = "regions"
 
@@ -23,16 +22,17 @@ class Classifiers:
     typical: np.ndarray  # [iterations + 1, labels]: the median top logit of the bags that show it
     everywhere: np.ndarray  # [labels]: whether it was taught, and so is looked for in videos that do not claim it
 
-    def last(self) -> Self:
-        return replace(self, weights=self.weights[-1:], spread=self.spread[-1:], typical=self.typical[-1:])
+    def for_prediction(self) -> Self:
+        """The last iteration, with every class looked for in every video."""
+        last = {name: getattr(self, name)[-1:] for name in ("weights", "spread", "typical")}
+        return replace(self, **last, everywhere=np.ones(len(self.labels), bool))
 
     def row(self, basis: Basis) -> pa.Table:
-        texts = {"labels": json.dumps(self.labels), "basis": basis.to_json()}
-        arrays = vars(self) | {name: np.frombuffer(text.encode(), np.uint8) for name, text in texts.items()}
+        arrays = vars(self) | {"labels": json_array(self.labels), "basis": basis.to_array()}
         return pa.table({"name": [NAME], "weights": [save({k: np.ascontiguousarray(v) for k, v in arrays.items()})]})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> tuple[Self, Basis]:
         arrays = load(data)
-        labels, basis = (arrays.pop(name).tobytes().decode() for name in ("labels", "basis"))
-        return cls(json.loads(labels), **arrays), Basis.from_json(basis)
+        labels, basis = from_json_array(arrays.pop("labels")), Basis.from_array(arrays.pop("basis"))
+        return cls(labels, **arrays), basis

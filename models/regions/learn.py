@@ -2,8 +2,7 @@
 
 import logging
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from importlib.metadata import version
-from itertools import zip_longest
+from itertools import compress, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -17,15 +16,15 @@ from lakeapp.core.settings.em import EmSettings
 from lakeapp.core.settings.models import ModelSettings
 from lakeapp.models.regions import scores
 from lakeapp.models.regions.bags import Evidence
-from lakeapp.models.regions.classifiers import Classifiers
+from lakeapp.models.regions.classifiers import NAME, Classifiers
 from lakeapp.models.regions.names import read_names
 from lakeapp.models.regions.regions import Regions, key_frames, read_chunks, read_sample
-from lakeapp.models.regions.reuse import Basis
 from lakeapp.models.regions.supervision import Supervision
 from lakeapp.models.regions.tracks import LIKELY, tracked
-from lakeapp.models.regions.training import Trainer
+from lakeapp.models.regions.training import Fit, Trainer
 from lakeapp.models.shared.batches import Batches
 from lakeapp.models.shared.notes import skip_notes
+from lakeapp.models.shared.reuse import Basis
 from lakeapp.sql import query
 
 log = logging.getLogger(__name__)
@@ -63,67 +62,82 @@ def train(
         return
 
     db.register("region_claims", given.claims)
-    shared = (
-        version("lakeapp"),
-        settings,
-        figure_labels is None,
-        given.classes,
-        given.judged.rows(),
-        given.pictures.rows(),
-    )
-    basis, named = Basis.of(shared, db.sql(query("regions/videos")).pl()), NO_NAMES
-    last = _last_run(db) if figure_labels is None else None
-    if last and (added := basis.added_since(last.basis, given.claims)):
-        classifiers, basis = last.classifiers, basis.with_fit_of(last.basis)
+    basis = Basis.of(db, (settings, models.detector), db.sql(query("regions/videos")).fetchall())
+    last, named = _run_to_extend(db, basis), NO_NAMES
+    basis, changed = (basis.with_fit_of(last.basis), _changed_labels(db, given, last)) if last else (basis, set())
+    # Beside the EM's tracks, `labels` does not keep every named region.
+    if last and not changed and basis.corrections == last.basis.corrections and figure_labels is None:
+        classifiers = last.classifiers
         named = db.sql(query("regions/last_labels"), params={"run_id": last.run_id}).pl()
-        chunks = read_chunks(db, frames.filter(np.isin(frames["video_id"], added)), report)
+        chunks = read_chunks(db, frames.filter(np.isin(frames["video_id"], basis.changed_videos(last.basis))), report)
+    elif last and not changed:
+        classifiers, chunks = last.classifiers, read_chunks(db, frames, report)
     else:
-        classifiers, chunks = _fit(db, given, frames, settings, models, report)
+        classifiers, chunks = _fit(db, given, frames, last, changed, settings, models, report)
     yield "classifiers", classifiers.row(basis)
 
-    slack = np.where(classifiers.everywhere, scores.ANYWHERE, scores.UNCLAIMED)
-    named = pl.concat(
-        [named, _named(db, chunks, classifiers, given.claimed(classifiers.labels), slack, given.verdicts())]
-    )
+    named = pl.concat([named, _named(db, chunks, classifiers, given.claimed(classifiers.labels), given.verdicts())])
     yield "labels", _labels(db, _without_absent(named, given.classes.keys() - set(given.claims["label"])))
     yield "groundings", db.sql(query("regions/groundings")).to_arrow_table()
 
 
 def predict(db: DuckDBPyConnection, figure_labels: pa.Table | None, stored: bytes, report: Report) -> Batches:
     """Yield `labels` for every video, as iteration 0."""
-    classifiers = Classifiers.from_bytes(stored)[0].last()
+    classifiers = Classifiers.from_bytes(stored)[0].for_prediction()
     db.register("figure_labels", NO_LABELS if figure_labels is None else figure_labels)
     db.execute("CREATE OR REPLACE TEMP VIEW narrated_videos AS SELECT video_id FROM videos")
-    chunks, slack = read_chunks(db, key_frames(db), report), np.full(len(classifiers.labels), scores.ANYWHERE)
-    yield "labels", _labels(db, _named(db, chunks, classifiers, {}, slack, {}))
+    yield "labels", _labels(db, _named(db, read_chunks(db, key_frames(db), report), classifiers, {}, {}))
 
 
-def _last_run(db: DuckDBPyConnection) -> Run | None:
-    rows = db.sql(query("regions/last_run")).fetchall()
-    return next((Run(run_id, *Classifiers.from_bytes(stored)) for run_id, stored in rows), None)
+def _run_to_extend(db: DuckDBPyConnection, basis: Basis) -> Run | None:
+    rows = db.sql(query("shared/last_classifier"), params={"learner": "em", "name": NAME}).fetchall()
+    runs = (Run(run_id, *Classifiers.from_bytes(stored)) for run_id, stored in rows)
+    return next((run for run in runs if basis.extends(run.basis)), None)
+
+
+def _changed_labels(db: DuckDBPyConnection, given: Supervision, last: Run) -> set[str]:
+    """Those to fit anew. Taught classes compete with the rest as they learn, so they go with any other."""
+    corrected = db.sql(query("regions/corrected"), params={"seen": last.basis.corrections}).fetchall()
+    changed = {label for (label,) in corrected} | last.basis.outgrown(given.claims)
+    rivals = set(compress(last.classifiers.labels, last.classifiers.everywhere))
+    return changed | rivals if changed else changed
 
 
 def _fit(
     db: DuckDBPyConnection,
     given: Supervision,
     frames: pa.Table,
+    last: Run | None,
+    changed: Collection[str],
     settings: EmSettings,
     models: ModelSettings,
     report: Report,
 ) -> tuple[Classifiers, Iterator[Regions]]:
-    """The classifiers, and all the regions to name. A lake that fits in the sample is read only once."""
+    """The classifiers, and all the regions to name. Given a `last` run, only the `changed` labels are fitted.
+
+    A lake that fits in the sample is read only once.
+    """
     keys = pl.DataFrame(frames).select(pl.struct("video_id", "frame")).to_series()
     judged = keys.is_in(given.judged.select(pl.struct("video_id", "frame")).to_series().implode()).to_numpy()
     regions = read_sample(db, frames, judged)
     evidence = Evidence(regions, given)
-    labels = list(dict.fromkeys([*evidence.kinds, *given.classes]))
-    names = read_names(labels, given.classes, models.detector, regions.features.shape[1]) if settings.prior else ()
+    wanted = dict.fromkeys([*evidence.kinds, *given.classes])
+    labels = [label for label in wanted if not last or label in changed]
+    old = _fits(last.classifiers) if last else ()
+    kept = {label: fit for label, fit in old if label in wanted and label not in changed}
+    width = regions.features.shape[1]
+    names = read_names(labels, given.classes, models.detector, width) if settings.prior and labels else ()
     trainer = Trainer(regions, evidence, given.classes, settings.iterations)
-    classifiers = trainer.train(dict(zip_longest(labels, names)), report)
+    classifiers = trainer.train(dict(zip_longest(labels, names)), kept, report)
     for note in skip_notes(trainer.skipped):
         log.info("%s", note)
     whole = len(regions.frames) == frames["regions"].to_numpy().sum()
     return classifiers, regions.chunks() if whole else read_chunks(db, frames, report)
+
+
+def _fits(classifiers: Classifiers) -> Iterator[tuple[str, Fit]]:
+    for number, label in enumerate(classifiers.labels):
+        yield label, Fit(classifiers.weights[:, number], classifiers.typical[:, number])
 
 
 def _without_absent(named: pl.DataFrame, unclaimed: Collection[str]) -> pl.DataFrame:
@@ -139,11 +153,10 @@ def _named(
     chunks: Iterable[Regions],
     classifiers: Classifiers,
     claimed: Mapping[int, np.ndarray],
-    slack: np.ndarray,
     verdicts: Mapping[int, tuple[str | None, str | None]],
 ) -> pl.DataFrame:
     chunks = chunks if classifiers.labels else ()
-    found = [scores.candidates(regions, classifiers, claimed, slack, verdicts) for regions in chunks]
+    found = [scores.candidates(regions, classifiers, claimed, verdicts) for regions in chunks]
     return tracked(db, scores.scored(pl.concat(found))).select(NO_NAMES.columns) if found else NO_NAMES
 
 

@@ -52,10 +52,9 @@ class Trainer:
         self._fitter = Fitter(regions, evidence.bag_of)
         self.skipped: dict[str, list[str]] = defaultdict(list)  # tags, by the reason
 
-    def train(self, names: Mapping[str, Name | None], report: Report) -> Classifiers:
-        """`names` has each label, with None if names are not read."""
-        fits: dict[str, Fit] = {}
-        exemplars = {}
+    def train(self, names: Mapping[str, Name | None], kept: Mapping[str, Fit], report: Report) -> Classifiers:
+        """`names` has each label to fit, with None if names are not read. `kept` are those of an earlier run."""
+        fits, exemplars = dict(kept), {}
         for done, (label, name, bags, tops) in enumerate(self._candidates(names)):
             report("Fitting region classifiers", done, len(names))
             minor = len(fits) >= MOST_FITTED and bags.support < FEWEST_TO_TEST and not self._is_wanted(label)
@@ -75,7 +74,8 @@ class Trainer:
         if exemplars:
             fits |= self._prototypes(exemplars, fits)
         report("Fitting region classifiers", 1, 1)
-        return self._stacked({label: fits[label] for label in names if label in fits}, {*self._taught, *exemplars})
+        ordered = {label: fits[label] for label in [*kept, *names] if label in fits}
+        return self._stacked(ordered, {*self._taught, *exemplars})
 
     def _candidates(self, names: Mapping[str, Name | None]) -> Iterator[tuple[str, Name | None, Bags, np.ndarray]]:
         """The labels that may be objects, the commonest first, each with its name's top logit in every bag."""

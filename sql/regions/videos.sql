@@ -4,6 +4,7 @@ FROM (SELECT video_id, min(tracklet_id) AS first_id, count(*) AS regions FROM re
 LEFT JOIN (
     SELECT video_id, list(concat_ws(' ', kind, frame, label) ORDER BY kind, frame, label) AS claims
     FROM region_claims
+    WHERE kind <> 'correction'
     GROUP BY video_id
 ) USING (video_id)
 ORDER BY video_id

@@ -31,7 +31,7 @@ def train(logits, concreteness, claims=(), taught=()):
     )
     axes = np.eye(features.shape[1], dtype=np.float32)
     names = {label: Name(axes[number], odds, 4.0) for number, (label, odds) in enumerate(concreteness.items())}
-    found = Trainer(regions, Evidence(regions, given), taught, 2).train(names, silent)
+    found = Trainer(regions, Evidence(regions, given), taught, 2).train(names, {}, silent)
     return found.labels, features @ found.weights[-1].T
 
 

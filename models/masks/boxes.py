@@ -1,7 +1,6 @@
 """A seed for each box that the detector's tracks have: the segment classifier's if one fits, or else from the box."""
 
 from collections import defaultdict
-from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
@@ -10,16 +9,16 @@ import numpy as np
 
 from lakeapp.core.boxes import box_iou
 from lakeapp.core.settings.masks import MaskSettings
-from lakeapp.models.masks.chunks import Chunk, Frame
+from lakeapp.models.masks.box_cues import BoxCues
+from lakeapp.models.masks.chunks import Chunk, Frame, Segments
 from lakeapp.models.masks.seeds import SURE_ODDS, Seed
 from lakeapp.sql import query
 
 FITS = 0.5  # the IoU of a seed's extent with a box
 SAME_TRACK = 0.15  # less, if the seed's tracklet fits the box's track on other samples
 PARTLY_FITS = (0.15, 0.45)  # Between these IoUs with a figure, a box comes to stand out.
-# In log-odds: an object fills the middle of its box, its segments lie within the box, and it is foreground.
-SHAPE_WEIGHT, SEGMENT_WEIGHT, FOREGROUND_WEIGHT = 2.0, 4.0, 0.15
-ROUNDNESS = 2.5  # the power of the superellipse that fills a box
+BOX_WEIGHT = 0.3  # of the box's cues, beside a classifier's seed
+FOREGROUND_WEIGHT, FIGURE_WEIGHT = 0.15, 0.8
 
 
 class Box(NamedTuple):
@@ -46,14 +45,11 @@ def boxes_of(db: duckdb.DuckDBPyConnection, chunk: Chunk) -> dict[tuple[int, int
 
 
 def seeds_for_boxes(
-    frame: Frame, boxes: list[Box], seeds: list[tuple[str, Seed]], foreground: np.ndarray
+    frame: Frame, segments: Segments, boxes: list[Box], seeds: list[tuple[str, Seed]], foreground: np.ndarray
 ) -> list[tuple[str, Seed]]:
     """One labelled seed for each box, and those of `seeds` whose track has no box here."""
     size = foreground.shape[1], foreground.shape[0]
-    ordinals = np.arange(frame.map.count)
-    segments = frame.map.paint(ordinals + frame.map.first_segment_id, ordinals + 1, frame.video_size, size).astype(int)
-    areas = np.bincount(segments.ravel())
-    free = dict(enumerate(seeds))
+    cues, free = BoxCues(frame, segments, size), dict(enumerate(seeds))
     extents = {number: _extent(seed.odds > 0) for number, (_, seed) in free.items()}
     chosen = []
     for box in boxes:
@@ -64,33 +60,24 @@ def seeds_for_boxes(
             if label == box.label
         }
         if fits and fits[best := max(fits, key=fits.__getitem__)] >= FITS:
-            seed = replace(free.pop(best)[1], chance=box.score, track_id=box.track_id)
+            odds = free.pop(best)[1].odds + BOX_WEIGHT * cues.odds(place, np.s_[: size[1], : size[0]])
+            seed = Seed(odds.clip(-SURE_ODDS, SURE_ODDS), box.score, box.track_id)
         else:
             stands_out = np.interp(box_iou(frame.boxes_xyxy, np.array(box.xyxy)).max(initial=0), PARTLY_FITS, (0, 1))
-            seed = Seed(box_odds(place, segments, areas, foreground, stands_out), box.score, box.track_id, place)
+            seed = Seed(_from_box_alone(cues, place, foreground, stands_out), box.score, box.track_id, place)
         chosen.append((box.label, seed))
     boxed = {box.track_id for box in boxes}
     return [(label, seed) for label, seed in free.values() if seed.track_id not in boxed] + chosen
 
 
-def box_odds(
-    box_xyxy: np.ndarray, segments: np.ndarray, areas: np.ndarray, foreground: np.ndarray, stands_out: float
-) -> np.ndarray:
-    """The log-odds of the box's object at each pixel, from a map of segments, their areas and the foreground's odds.
-
-    The foreground outlines an object as far as it `stands_out`, and says little of any other.
-    """
-    limits = np.array(segments.shape[::-1])
-    x1, y1 = low = np.rint(box_xyxy[:2]).clip(0, limits - 1).astype(int)
-    x2, y2 = np.rint(box_xyxy[2:]).clip(low + 1, limits).astype(int)
-    inside = np.s_[y1:y2, x1:x2]
-    down, across = (np.abs((np.arange(side) + 0.5) / side * 2 - 1) ** ROUNDNESS for side in (y2 - y1, x2 - x1))
-    shape = 0.75 - down[:, None] - across
-    within = (np.bincount(segments[inside].ravel(), minlength=len(areas)) / areas.clip(1))[segments[inside]]
-    # Each cue counts against its mean in the box, as it may say the same of all of a small one.
-    cues = SEGMENT_WEIGHT * within + FOREGROUND_WEIGHT * foreground[inside]
-    own = SHAPE_WEIGHT * shape + cues - cues.mean() + stands_out * foreground[inside]
-    odds = np.full(segments.shape, -SURE_ODDS, np.float32)
+def _from_box_alone(cues: BoxCues, box_xyxy: np.ndarray, foreground: np.ndarray, stands_out: float) -> np.ndarray:
+    """The foreground outlines an object as far as it `stands_out`, and says little of any other."""
+    inside = cues.window(box_xyxy)
+    ground = foreground[inside]
+    own = (
+        cues.odds(box_xyxy, inside) + FOREGROUND_WEIGHT * (ground - ground.mean()) + FIGURE_WEIGHT * stands_out * ground
+    )
+    odds = np.full(foreground.shape, -SURE_ODDS, np.float32)
     odds[inside] = own + max(0, 0.01 - own.max())
     return odds
 

@@ -57,4 +57,5 @@ def detect(
 
 def _odds(target: LabelClassifier, bags: Bags) -> np.ndarray:
     odds = target.label.odds_from_tags(bags) + target.classifier.bag_odds(bags.features, bags.video_ids)
-    return np.where(target.everywhere & bags.features.any(axis=1), odds, -np.inf)
+    untracked = ~np.isin(bags.shot_ids, target.label.tracked_shots)
+    return np.where(target.everywhere & untracked & bags.features.any(axis=1), odds, -np.inf)

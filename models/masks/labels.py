@@ -14,6 +14,7 @@ from lakeapp.sql import query
 RIGHT_TAG = 0.8  # The paper allows for a fifth of the tags being wrong.
 LEAST_TAG_CHANCE = 0.25  # However long a video is, its tag names a fair share of what it shows.
 UNTAGGED_ODDS = -3.5
+LEAST_TRACKED_VIDEOS = 5  # for a classifier to find what the detector missed, such as an object that fills the frame
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,21 @@ class Label:
     known: dict[int, float] = field(default_factory=dict)  # by bag: the chance that a track or a user gave it
     tracks: dict[int, int] = field(default_factory=dict)  # by bag
     judged: set[int] = field(default_factory=set)  # the tracklets that a user corrected
+    # For a tag whose tracks teach in its place, in enough videos: those with the tag, and the shots with a track.
+    hinted: list[int] = field(default_factory=list)
+    tracked_shots: list[int] = field(default_factory=list)
+
+    @property
+    def is_tag(self) -> bool:
+        """Whether to search beyond its tracks."""
+        return bool(self.tagged or self.hinted)
 
     def odds_from_tags(self, bags: Bags) -> np.ndarray:
         """The log-odds that each bag is this label, before anyone has looked at it."""
         chances = np.maximum(RIGHT_TAG * bags.prominence, LEAST_TAG_CHANCE)
-        return np.where(np.isin(bags.video_ids, self.tagged), np.log(chances / (1 - chances)), UNTAGGED_ODDS)
+        return np.where(
+            np.isin(bags.video_ids, self.tagged + self.hinted), np.log(chances / (1 - chances)), UNTAGGED_ODDS
+        )
 
     def known_chances(self, bags: Bags) -> np.ndarray:
         """NaN for the bags of which nothing is known."""
@@ -54,4 +65,9 @@ def read_labels(db: duckdb.DuckDBPyConnection, settings: MaskSettings) -> list[L
         if row["track_id"] is not None:
             tracks[row["label"]][row["bag_id"]] = row["track_id"]
     rows = db.sql(query("segments/labels"), params=params).fetchall()
-    return [Label(name, tagged, named_in, known[name], tracks[name], judged[name]) for name, tagged, named_in in rows]
+    params = {"videos": LEAST_TRACKED_VIDEOS, "track_score": settings.track_score}
+    hints = {name: own for name, *own in db.sql(query("segments/hints"), params=params).fetchall()}
+    return [
+        Label(name, tagged, named_in, known[name], tracks[name], judged[name], *hints.get(name, ()))
+        for name, tagged, named_in in rows
+    ]

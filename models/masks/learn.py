@@ -58,14 +58,14 @@ def train(db: duckdb.DuckDBPyConnection, settings: MaskSettings, models: ModelSe
     if kept:
         device, stored = pick_device(models.device), kept.classifiers
         learned = [
-            LabelClassifier(label, Classifier.from_bytes(stored[label.name], device), everywhere=bool(label.tagged))
+            LabelClassifier(label, Classifier.from_bytes(stored[label.name], device), everywhere=label.is_tag)
             for label in labels
             if label.name in stored
         ]
         basis, labels = kept.basis, [label for label in labels if label.name in kept.unfitted]
     for trainer in _trainers(db, labels, crops, settings, models, report) if labels else ():
         try:
-            learned.append(LabelClassifier(trainer.label, trainer.learn(), everywhere=bool(trainer.label.tagged)))
+            learned.append(LabelClassifier(trainer.label, trainer.learn(), everywhere=trainer.label.is_tag))
         except Unlearnable as reason:
             skipped[str(reason)].append(trainer.label.name)
     notes = skip_notes(skipped)

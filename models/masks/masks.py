@@ -45,7 +45,7 @@ class MaskMaker:
         pictures = self._db.sql(query("segments/pictures"), params=params).fetchall()
 
         def draw(frame: Frame, row: tuple[bytes, bytes]) -> list[dict[str, Any]]:
-            return self._masks(frame, seeders, boxes.get((frame.video_id, frame.number), []), *row)
+            return self._masks(frame, chunk, seeders, boxes.get((frame.video_id, frame.number), []), *row)
 
         # SAM spreads one frame over the cores itself.
         with ThreadPoolExecutor(1 if self._sam else torch.get_num_threads()) as threads:
@@ -53,7 +53,7 @@ class MaskMaker:
                 yield "masks", pa.Table.from_pylist(masks)
 
     def _masks(
-        self, frame: Frame, seeders: list[Seeder], boxes: list[Box], jpeg: bytes, png: bytes
+        self, frame: Frame, chunk: Chunk, seeders: list[Seeder], boxes: list[Box], jpeg: bytes, png: bytes
     ) -> list[dict[str, Any]]:
         image = decode_image(jpeg)
         size = image.shape[1], image.shape[0]
@@ -65,7 +65,7 @@ class MaskMaker:
             for seed in seeder.seeds(frame, size, foreground)
         ]
         if boxes and foreground is not None:
-            seeds = seeds_for_boxes(frame, boxes, seeds, foreground)
+            seeds = seeds_for_boxes(frame, chunk.segments, boxes, seeds, foreground)
         distinct, copies = _distinct([seed for _, seed in seeds])
         outlines = self._refine(image, distinct)
         rows, tracks = [], {box.track_id for box in boxes}

@@ -5,7 +5,7 @@ import pytest
 
 from lakeapp.core.pictures import decode_rle
 from lakeapp.models.masks.boxes import Box, seeds_for_boxes
-from lakeapp.models.masks.chunks import Frame
+from lakeapp.models.masks.chunks import Frame, Segments
 from lakeapp.models.segment_maps import SegmentMap
 from tests.support.squares import corners, filled
 from tests.support.synthetic import add_run, make_lake
@@ -44,7 +44,10 @@ def test_a_map_with_as_many_segments_as_a_byte_holds_still_shapes_a_box():
     def seed(dtype):
         ordinals = np.arange(256, dtype=dtype).reshape(16, 16)
         frame = Frame(1, 0, 1, (160, 160), SegmentMap(ordinals, 1000, (0, 0, 160, 160)), [], np.zeros((0, 4)), [])
-        [(_, found)] = seeds_for_boxes(frame, [Box("cat", 1, 0.9, [28, 28, 92, 92])], [], np.zeros((160, 160)))
+        segments = Segments(1000 + np.arange(256), None, None, None, np.eye(256), None, None)
+        [(_, found)] = seeds_for_boxes(
+            frame, segments, [Box("cat", 1, 0.9, [28, 28, 92, 92])], [], np.zeros((160, 160))
+        )
         return found.odds
 
     np.testing.assert_array_equal(seed(np.uint8), seed(np.uint16))

@@ -67,7 +67,8 @@ def train(db: duckdb.DuckDBPyConnection, settings: MaskSettings, models: ModelSe
         try:
             learned.append(LabelClassifier(trainer.label, trainer.learn(), everywhere=trainer.label.is_tag))
         except Unlearnable as reason:
-            skipped[str(reason)].append(trainer.label.name)
+            if trainer.label.tagged or not boxed:  # Otherwise its boxes still get masks.
+                skipped[str(reason)].append(trainer.label.name)
     notes = skip_notes(skipped)
     if not (learned or boxed):
         raise NothingToLearn(" ".join(["No tag can be learned.", *notes]))

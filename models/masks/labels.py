@@ -9,11 +9,13 @@ import numpy as np
 from lakeapp.core.settings.masks import MaskSettings
 from lakeapp.models.masks.chunks import Bags
 from lakeapp.models.shared.figures import add_figure_views
+from lakeapp.models.shared.words import COMMON, frequency
 from lakeapp.sql import query
 
 RIGHT_TAG = 0.8  # The paper allows for a fifth of the tags being wrong.
 LEAST_TAG_CHANCE = 0.25  # However long a video is, its tag names a fair share of what it shows.
 UNTAGGED_ODDS = -3.5
+MOST_SECOND_TRIES = 10
 LEAST_TRACKED_VIDEOS = 5  # for a classifier to find what the detector missed, such as an object that fills the frame
 
 
@@ -67,7 +69,17 @@ def read_labels(db: duckdb.DuckDBPyConnection, settings: MaskSettings) -> list[L
     rows = db.sql(query("segments/labels"), params=params).fetchall()
     params = {"videos": LEAST_TRACKED_VIDEOS, "track_score": settings.track_score}
     hints = {name: own for name, *own in db.sql(query("segments/hints"), params=params).fetchall()}
-    return [
+    labels = [
         Label(name, tagged, named_in, known[name], tracks[name], judged[name], *hints.get(name, ()))
         for name, tagged, named_in in rows
     ]
+    return _worth_the_prior(db, labels) if settings.prior else labels
+
+
+def _worth_the_prior(db: duckdb.DuckDBPyConnection, labels: list[Label]) -> list[Label]:
+    """The detector knows common words, so of the tags that it did not find, only some rare ones get a second try."""
+    searched = {video_id for (video_id,) in db.sql("SELECT DISTINCT video_id FROM regions").fetchall()}
+    unfound = [label for label in labels if not label.known and searched.issuperset(label.tagged)]
+    rare = sorted((label for label in unfound if frequency(label.name) < COMMON), key=lambda label: -len(label.tagged))
+    dropped = {label.name for label in unfound} - {label.name for label in rare[:MOST_SECOND_TRIES]}
+    return [label for label in labels if label.name not in dropped]

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from wordfreq import zipf_frequency
 
 from lakeapp.core.vectors import unit
 from lakeapp.models.pretrained.detector import queries
 from lakeapp.models.pretrained.prior import concreteness
+from lakeapp.models.shared.words import COMMON, REAL, frequency
 
-# Zipf frequencies: once in a million words, and once in thirty million, which "hydrant" is and "zorblat" is not
-COMMON, REAL = 3.0, 1.5
 # Below these log-odds a common word is no object. A tag is likelier to mean one than a caption's noun is.
 ABSTRACT_TAG, ABSTRACT_NOUN = -2.0, 0.0
 VAGUE = 1.5  # Below this it may be either: "oven" and "person" are, like "bedroom" and "fabric".
@@ -46,5 +44,4 @@ def read_names(labels: list[str], other_words: Mapping[str, Sequence[str]], dete
         if others := [words.index(word) for word in other_words.get(label, ())]:
             own[number, :-1] = unit(own[number, :-1] + by_word[others, :-1].mean(axis=0))
     weights = np.pad(own, [(0, 0), (0, width - own.shape[1])])
-    frequencies = (min(zipf_frequency(word, "en") for word in label.split()) for label in labels)
-    return list(map(Name, weights, concreteness(own, partial(queries, detector)), frequencies))
+    return list(map(Name, weights, concreteness(own, partial(queries, detector)), map(frequency, labels)))

@@ -23,6 +23,7 @@ OFFSET = 3.0  # The detector's logit is about minus this where it is as likely r
 HALF_SUPPORT = 12  # With this many bags on each side, the footage and the name count alike.
 SEEN = -2.0  # A name that gets this logit in most of its videos is one that the detector knows.
 GLIMPSED = -5.5  # This is enough for a real word, whose object may be small, or for one that tells its videos apart.
+USUAL, FEWEST_TO_COMPARE = 0.8, 10  # But a tag that is only glimpsed must outscore this share of the other videos.
 UNSEEN_GAP = 3.5  # A video that is below that, and this far below its label's best, is left out of the fit.
 SAID_GAP = 2.0  # A noun that is only mentioned must score this much more while it is said than otherwise.
 PLACE_SHARE = 0.85  # A vague noun whose best box fills this much of the picture names a place.
@@ -34,7 +35,7 @@ MOST_FITTED = 100  # After this many labels, one with too few bags to test keeps
 NAMES_AT_ONCE = 256
 NOT_AN_OBJECT = "not an object"
 TOO_VAGUE = "may be no object, and is on too few videos to tell"
-NOT_PREDICTED = "the detector does not know the name, and too little in the footage predicts it"
+NOT_PREDICTED = "the detector does not see it, and too little in the footage predicts it"
 
 
 class Fit(NamedTuple):
@@ -159,7 +160,10 @@ class Trainer:
             rare = bags.positive.sum() < FEWEST_TO_TEST
             if (rare and seen < SEEN) or np.median(self._best_shares(name, bags)) >= PLACE_SHARE:
                 return False
-        return bool(seen >= SEEN or (seen >= GLIMPSED and (name.is_real or self._beats_chance(tops, bags))))
+        if seen >= SEEN or seen < GLIMPSED:
+            return bool(seen >= SEEN)
+        only_tagged = self._evidence.kinds[label] == {"tag"} and label not in self._taught
+        return (name.is_real and not (only_tagged and _as_elsewhere(tops, bags))) or self._beats_chance(tops, bags)
 
     def _best_shares(self, name: Name, bags: Bags) -> list[float]:
         """For each positive bag, the area of the name's best box against the picture's, as far as boxes reach."""
@@ -195,6 +199,12 @@ def _shows_when_said(name: Name, tops: np.ndarray, bags: Bags) -> bool:
     if name.is_vague or not (bags.positive.any() and bags.negative.any()):
         return False
     return bool(np.median(tops[bags.positive]) >= max(SEEN, np.median(tops[bags.negative]) + SAID_GAP))
+
+
+def _as_elsewhere(tops: np.ndarray, bags: Bags) -> bool:
+    """Whether a name scores in its videos much as in the rest, as a tag for something that is not shown does."""
+    others = tops[bags.negative]
+    return len(others) >= FEWEST_TO_COMPARE and np.median(tops[bags.positive]) < np.quantile(others, USUAL)
 
 
 def _start(name: np.ndarray, trust: float) -> np.ndarray:

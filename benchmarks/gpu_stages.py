@@ -119,12 +119,12 @@ def _detector_head(device: str, count: int) -> Work:
     for number, picture in enumerate(pictures(8)):
         tokens, box_xyxy = rng.standard_normal((14, 25, 384), np.float32), np.array([[40, 60, 200, 180]]) + 20 * number
         pixels = cv2.resize(picture, (25 * side, 14 * side))
-        views.append(targets.as_view(tokens, pixels, box_xyxy, np.array([number % 2]), np.zeros((0, 4))))
+        views.append(targets.as_view(tokens, pixels, box_xyxy, np.array([number % 2]), np.ones(1)))
 
     @patch.object(head, "DROPOUT", 0)  # Each device draws other random numbers.
     def work() -> list[np.ndarray]:
         torch.manual_seed(0)
-        network = head.Head(384, 2).to(device)
+        network = head.Head(384).to(device)
         fitting.fit(network, views, count // fitting.BATCH, np.random.default_rng(0), lambda: None)
         return [np.concatenate([values.ravel() for values in network.arrays().values()])]
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from lakeapp.core.pictures import decode_rle
+from lakeapp.core.vectors import unit
 from lakeapp.models.masks.boxes import Box, seeds_for_boxes
 from lakeapp.models.masks.chunks import Frame, Segments
 from lakeapp.models.segment_maps import SegmentMap
@@ -51,3 +52,35 @@ def test_a_map_with_as_many_segments_as_a_byte_holds_still_shapes_a_box():
         return found.odds
 
     np.testing.assert_array_equal(seed(np.uint8), seed(np.uint16))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_box_takes_the_corner_that_looks_like_its_middle_and_leaves_the_one_that_does_not(seed):
+    random, ordinals = np.random.default_rng(seed), np.arange(100).reshape(10, 10)
+    on_object = np.zeros((10, 10), bool)
+    on_object[3:7, 3:7] = on_object[2, 2] = True
+    features = unit(np.eye(16)[on_object.ravel().astype(int)] + random.normal(0, 0.05, (100, 16)))
+    frame = Frame(1, 0, 1, (100, 100), SegmentMap(ordinals, 0, (0, 0, 100, 100)), [], np.zeros((0, 4)), [])
+    segments = Segments(np.arange(100), None, None, None, features, None, None)
+    [(_, found)] = seeds_for_boxes(frame, segments, [Box("cat", 1, 0.9, [20, 20, 80, 80])], [], np.zeros((100, 100)))
+    assert np.array_equal(found.odds[5::10, 5::10] > 0, on_object)
+
+
+def test_an_object_that_the_detector_missed_gets_a_mask_from_its_tags_other_tracks(tmp_path):
+    def add_region(tables):
+        row = {"tracklet_id": video, "source": "detector", "objectness": 0.5}
+        tables["region_tracklets"] = [row | {"shot_id": shot_id(video, 0), "start_frame": 0, "end_frame": 9}]
+        tables["region_proposals"] = [row | {"frame": 0} | box(video, 0)]
+        tables["regions"] = [{"tracklet_id": video, "frame": 0}]
+
+    lake, tracked, missed = make_lake(tmp_path / "lake"), range(1, 7), 7
+    for video in range(1, 21):
+        shots = ["dog" if video <= missed else f"other {video}", f"stray {video}", f"strange {video}"]
+        add_upload(lake, video, shots, ["dog"] * (video <= missed), edit=add_region)
+    row = {"iteration": 0, "label": "dog", "score": 0.9}
+    add_run(lake, labels=[row | dict.fromkeys(["video_id", "tracklet_id", "track_id"], video) for video in tracked])
+    lake.train("segments", prior=False)
+
+    masks = lake.sql("FROM masks ORDER BY video_id").to_dicts()
+    assert [(mask["video_id"], mask["track_id"]) for mask in masks] == [*zip(tracked, tracked, strict=True), (7, None)]
+    assert overlap(masks[-1]) > 0.75

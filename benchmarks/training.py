@@ -1,4 +1,4 @@
-"""The CPU time of `lake train` as a whole process: after one added video, and as tags grow in number.
+"""The CPU time of `lake train` as a whole process: after an added video or a correction, and with more tags.
 
     python -m benchmarks.training LAKE [--learner em] [--tags 50 4605]
 
@@ -46,10 +46,12 @@ def main() -> None:
         lake = Lake(shutil.copytree(given.lake, Path(scratch, "lake")))
         paths = lake.sql("SELECT path FROM videos ORDER BY path")["path"].to_list()
         own = lake.sql("SELECT count(DISTINCT label) FROM tags").item()
-        lake.remove(paths[-1])
+        lake.remove(last := lake.sql("SELECT max(path) FROM videos SEMI JOIN tags USING (video_id)").item())
         figures = {f"{own} tags": train_s(lake, given.learner)}
-        lake.ingest(paths[-1])
+        lake.ingest(last)
         figures["one added video"] = train_s(lake, given.learner)
+        lake.correct("reject", track=lake.sql("SELECT arg_min(track_id, score) FROM tracks WHERE score >= 0.5").item())
+        figures["one correction"] = train_s(lake, given.learner)
         for count in given.tags:
             tag_sheet(paths, count - own).write_csv(sheet := Path(scratch, "more.csv"))
             lake.ingest(*paths, tags=sheet)

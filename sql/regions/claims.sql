@@ -12,10 +12,12 @@ SEMI JOIN regions USING (video_id, frame)
 WHERE iteration = (SELECT max(iteration) FROM figure_labels) AND score >= 0.5
 UNION
 -- The EM names only what stands out, so a noun that it left is tried on the key frames that show while it is said.
+-- A compound whose head it named is taken for the same thing.
 SELECT keyword, video_id, frame, 'mention'
 FROM (
     FROM keywords SEMI JOIN narrated_videos USING (video_id)
     WHERE via = 'noun' AND keyword NOT IN (SELECT label FROM figure_labels)
+        AND head NOT IN (SELECT label FROM figure_labels)
     QUALIFY count(*) OVER (PARTITION BY video_id, keyword) > 1
 ) k
 JOIN (

@@ -39,7 +39,9 @@ def detect(
     odds = np.stack([_odds(target, bags) for target in learned])  # [labels, bags]
     known = np.stack([target.label.known_chances(bags) for target in learned])
     unknown = np.isnan(known)
-    if crops and (doubtful := unknown & (odds > WORTH_A_CROP)).any():
+    # A label that tracks taught is judged alike whether or not some other tag needs the prior.
+    asks = np.array([not target.label.hinted for target in learned])[:, None]
+    if crops and (doubtful := asks & unknown & (odds > WORTH_A_CROP)).any():
         crops.score(bags.ids[doubtful.any(axis=0)])
         for number in np.flatnonzero(doubtful.any(axis=1)):
             odds[number, doubtful[number]] += crops.odds(bags.ids[doubtful[number]], learned[number].label.name)

@@ -52,7 +52,7 @@ def train(db: duckdb.DuckDBPyConnection, settings: MaskSettings, models: ModelSe
     skipped = defaultdict(list)
     skipped["not an object"] = [label.name for label in labels if not (label.known or objects[label.name])]
     labels = [label for label in labels if label.known or objects[label.name]]
-    crops = _crop_scorer(db, prior, [label.name for label in labels]) if prior else None
+    crops = _crop_scorer(db, prior, [label.name for label in labels]) if prior and any(objects.values()) else None
 
     learned = []
     if kept:

@@ -65,7 +65,8 @@ class Trainer:
             elif name and minor and name.is_vague:
                 self._skip(label, TOO_VAGUE)
             elif name and self._is_known(label, name, tops, bags):
-                fits[label] = self._from_name(label, name, tops, bags, minor=minor)
+                unproven = self._is_unproven(label, tops, bags)
+                fits[label] = self._from_name(label, name, tops, bags, minor=minor or unproven)
             elif fit := self._from_objectness(label, bags):
                 fits[label] = fit
             elif self._is_wanted(label) and (name or len(bags.accepted) or len(bags.examples)):
@@ -100,6 +101,9 @@ class Trainer:
 
     def _is_wanted(self, label: str) -> bool:
         return label in self._taught or "correction" in self._evidence.kinds[label]
+
+    def _is_only_tag(self, label: str) -> bool:
+        return self._evidence.kinds[label] == {"tag"} and label not in self._taught
 
     def _is_only_mentioned(self, label: str) -> bool:
         return self._evidence.kinds[label] == {"mention"} and label not in self._taught
@@ -162,8 +166,13 @@ class Trainer:
                 return False
         if seen >= SEEN or seen < GLIMPSED:
             return bool(seen >= SEEN)
-        only_tagged = self._evidence.kinds[label] == {"tag"} and label not in self._taught
-        return (name.is_real and not (only_tagged and _as_elsewhere(tops, bags))) or self._beats_chance(tops, bags)
+        unshown = self._is_only_tag(label) and _as_elsewhere(tops, bags)
+        return (name.is_real and not unshown) or self._beats_chance(tops, bags)
+
+    def _is_unproven(self, label: str, tops: np.ndarray, bags: Bags) -> bool:
+        """A fit would make a class of whatever such a tag's few videos share, and then find that in others too."""
+        glimpsed = bags.positive.any() and np.median(tops[bags.positive]) < SEEN
+        return bool(self._is_only_tag(label) and glimpsed and not self._beats_chance(tops, bags))
 
     def _best_shares(self, name: Name, bags: Bags) -> list[float]:
         """For each positive bag, the area of the name's best box against the picture's, as far as boxes reach."""

@@ -8,8 +8,8 @@ TABLES = """
     CREATE TABLE narrated_videos AS SELECT 1 AS video_id;
     CREATE TABLE regions AS SELECT 1 AS video_id, 7 AS tracklet_id, 0 AS frame;
     CREATE TABLE proposals AS FROM regions;
-    CREATE TABLE tracklets AS SELECT *, 0 AS start_s, 9 AS end_s FROM regions;
-    CREATE TABLE figure_labels AS SELECT video_id, tracklet_id, 'wolf' AS label, 2 AS iteration, 0.9 AS score FROM regions;
+    CREATE TABLE tracklets AS SELECT video_id, tracklet_id, 0 AS start_s, 9 AS end_s FROM regions;
+    CREATE TABLE figure_labels AS SELECT *, 'wolf' AS label, 2 AS iteration, 0.9 AS score FROM tracklets;
     CREATE TABLE tags (video_id INT, label TEXT);
     CREATE TABLE caption_keywords (video_id INT, keyword TEXT);
     CREATE TABLE judged_regions (video_id INT, frame INT, label TEXT);

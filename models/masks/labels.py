@@ -67,8 +67,8 @@ def read_labels(db: duckdb.DuckDBPyConnection, settings: MaskSettings) -> list[L
         if row["track_id"] is not None:
             tracks[row["label"]][row["bag_id"]] = row["track_id"]
     rows = db.sql(query("segments/labels"), params=params).fetchall()
-    params = {"videos": LEAST_TRACKED_VIDEOS, "track_score": settings.track_score}
-    hints = {name: own for name, *own in db.sql(query("segments/hints"), params=params).fetchall()}
+    limits = {"videos": LEAST_TRACKED_VIDEOS, "track_score": settings.track_score}
+    hints = {name: own for name, *own in db.sql(query("segments/hints"), params=limits).fetchall()}
     labels = [
         Label(name, tagged, named_in, known[name], tracks[name], judged[name], *hints.get(name, ()))
         for name, tagged, named_in in rows

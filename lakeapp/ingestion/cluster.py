@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import islice
 from logging.handlers import BufferingHandler
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
@@ -21,9 +21,7 @@ from lakeapp.ingestion.fingerprints import decode_fingerprints, model_versions
 from lakeapp.ingestion.local import LocalIngest, Progress
 from lakeapp.ingestion.planning import Outcome, Task
 from lakeapp.ingestion.worker_calls import decoder_pool
-
-if TYPE_CHECKING:
-    from lakeapp.store.staging import Staging
+from lakeapp.store.staging import Staging  # Ray reads the annotations of what it runs.
 
 CORES_PER_TASK = 2  # one decodes while the other analyses
 GPU_BYTES_PER_TASK = 3 << 30  # CUDA itself, the networks and a batch, and Whisper in a process of its own

@@ -176,7 +176,8 @@ def test_real_corrections_survive_another_sampling_rate_and_teach_the_next_run(o
     own_lake.ingest(demo_folder)
     own_lake.train("em")
     assert not {cup[0], cat[0]} & set(own_lake.sql("FROM tracklets")["tracklet_id"])
-    assert sorted(verdict for verdict, _ in verdicts(own_lake).values()) == ["reject", "rename"]
+    # A set, as one verdict may reach several tracklets on its object: each source of proposals has its own.
+    assert {verdict for verdict, _ in verdicts(own_lake).values()} == {"reject", "rename"}
     shown = "SELECT label FROM tracks WHERE video_id = ? AND ? BETWEEN start_s AND end_s"
     assert "mug" in own_lake.sql(shown, cup[1:])["label"]
     assert own_lake.sql("FROM tracks JOIN verdicts ON track_id = tracklet_id WHERE verdict = 'reject'").is_empty()

@@ -74,5 +74,5 @@ def test_sam_outlines_each_seeds_object():
     objects = [ellipse((480, 200), shift) for shift in (-120, 120)]
     image[objects[0]], image[objects[1]] = (220, 60, 40), (40, 90, 230)
     seeds = [as_odds(np.roll(true, 8, axis=0)) for true in objects]
-    for outline, true in zip(Sam(ModelSettings()).refine(image, seeds), objects, strict=True):
+    for outline, true in zip(Sam(ModelSettings()).refine(image, seeds, [None, None]), objects, strict=True):
         assert iou(outline > 0, true) > 0.93

@@ -159,6 +159,8 @@ class Worker:
             self._socket, theirs = socket.socketpair()
             self._replies: IO[bytes] = self._socket.makefile("rb")
             self._started = False
+            # While another thread imports OpenCV, its folder is on the path, where it would shadow `typing`.
+            folders = [folder for folder in sys.path if folder and os.path.basename(folder) != "cv2"]
             with theirs:
                 theirs.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, BUFFER_BYTES)
                 self._process = subprocess.Popen(
@@ -166,7 +168,7 @@ class Worker:
                     stdin=subprocess.PIPE,
                     stdout=subprocess.DEVNULL,
                     pass_fds=[theirs.fileno()],
-                    env={**os.environ, **self._environment, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+                    env={**os.environ, **self._environment, "PYTHONPATH": os.pathsep.join(folders)},
                     start_new_session=True,  # Ctrl-C is for the parent to handle.
                 )
             self._send(self._setup)

@@ -180,7 +180,9 @@ def test_real_corrections_survive_another_sampling_rate_and_teach_the_next_run(o
     assert {verdict for verdict, _ in verdicts(own_lake).values()} == {"reject", "rename"}
     shown = "SELECT label FROM tracks WHERE video_id = ? AND ? BETWEEN start_s AND end_s"
     assert "mug" in own_lake.sql(shown, cup[1:])["label"]
-    assert own_lake.sql("FROM tracks JOIN verdicts ON track_id = tracklet_id WHERE verdict = 'reject'").is_empty()
+    # A rejected box of the detector loses that name, and may keep a faint chance of another.
+    rejected = "FROM tracks t JOIN verdicts ON track_id = tracklet_id WHERE verdict = 'reject'"
+    assert own_lake.sql(f"{rejected} AND (t.label = old_label OR score >= 0.5)").is_empty()
 
 
 def test_the_commands(lake, capsys):

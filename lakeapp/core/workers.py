@@ -160,7 +160,7 @@ class Worker:
             self._replies: IO[bytes] = self._socket.makefile("rb")
             self._started = False
             # While another thread imports OpenCV, its folder is on the path, where it would shadow `typing`.
-            folders = [folder for folder in sys.path if folder and os.path.basename(folder) != "cv2"]
+            folders = [folder for folder in sys.path if folder and not folder.endswith("/cv2")]
             with theirs:
                 theirs.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, BUFFER_BYTES)
                 self._process = subprocess.Popen(

@@ -84,9 +84,10 @@ def _packable(file: _File) -> bool:
 
 def _ripe_packs(files: list[_File]) -> list[list[_File]]:
     tiers: dict[tuple[str, int], list[_File]] = defaultdict(list)
-    # To rewrite larger files would hold an ingest up for little gain.
-    for file in (file for file in files if _packable(file) and file.bytes < PACK_BYTES // FAN_IN):
-        tiers[file.table, (file.videos.bit_length() - 1) // (FAN_IN.bit_length() - 1)].append(file)
+    for file in files:
+        # To rewrite larger files would hold an ingest up for little gain.
+        if _packable(file) and file.bytes < PACK_BYTES // FAN_IN:
+            tiers[file.table, (file.videos.bit_length() - 1) // (FAN_IN.bit_length() - 1)].append(file)
     packs = [pack for tier in tiers.values() if len(tier) >= FAN_IN for pack in _split(tier, _bytes) if len(pack) > 1]
     return packs or [[file] for file in files if len(file.hidden_videos) * 2 >= file.videos > 0]
 

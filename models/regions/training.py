@@ -59,7 +59,7 @@ class Trainer:
         for done, (label, name, bags, tops) in enumerate(self._candidates(names)):
             report("Fitting region classifiers", done, len(names))
             minor = len(fits) >= MOST_FITTED and bags.support < FEWEST_TO_TEST and not self._is_wanted(label)
-            if self._is_only_mentioned(label):
+            if self._is_only(label, "mention"):
                 if name and _shows_when_said(name, tops, bags):
                     fits[label] = self._from_name(label, name, tops, bags, minor=minor)
             elif name and minor and name.is_vague:
@@ -102,11 +102,9 @@ class Trainer:
     def _is_wanted(self, label: str) -> bool:
         return label in self._taught or "correction" in self._evidence.kinds[label]
 
-    def _is_only_tag(self, label: str) -> bool:
-        return self._evidence.kinds[label] == {"tag"} and label not in self._taught
-
-    def _is_only_mentioned(self, label: str) -> bool:
-        return self._evidence.kinds[label] == {"mention"} and label not in self._taught
+    def _is_only(self, label: str, kind: str) -> bool:
+        """Whether nothing but claims of this kind speaks for the label."""
+        return self._evidence.kinds[label] == {kind} and label not in self._taught
 
     def _from_name(self, label: str, name: Name, tops: np.ndarray, bags: Bags, *, minor: bool) -> Fit:
         alone = _start(name.weights, 1)
@@ -116,7 +114,7 @@ class Trainer:
         # A fit would find something even in a wrongly tagged video.
         unseen = tops < min(GLIMPSED, tops[bags.positive].max() - UNSEEN_GAP)
         bags = replace(bags, positive=bags.positive & ~unseen)
-        if label in self._taught or self._is_only_mentioned(label):  # Then silence is no sign of absence.
+        if label in self._taught or self._is_only(label, "mention"):  # Then silence is no sign of absence.
             bags = replace(bags, negative=bags.negative & (tops < SEEN))
         share = bags.support**2 / (bags.support**2 + HALF_SUPPORT**2)
         weights = self._fitter.fit(_start(name.weights, 1 - share * (1 - LEAST_TRUST)), bags, self._iterations)
@@ -160,19 +158,19 @@ class Trainer:
         if not bags.positive.any():  # In a large lake, the sample may hold none of a rare tag's videos.
             return not self._is_wanted(label) and name.is_real and not name.is_abstract(as_tag=False)
         seen = np.median(tops[bags.positive])
-        if name.is_vague and self._evidence.kinds[label] == {"caption"} and label not in self._taught:
+        if name.is_vague and self._is_only(label, "caption"):
             rare = bags.positive.sum() < FEWEST_TO_TEST
             if (rare and seen < SEEN) or np.median(self._best_shares(name, bags)) >= PLACE_SHARE:
                 return False
         if seen >= SEEN or seen < GLIMPSED:
             return bool(seen >= SEEN)
-        unshown = self._is_only_tag(label) and _as_elsewhere(tops, bags)
+        unshown = self._is_only(label, "tag") and _as_elsewhere(tops, bags)
         return (name.is_real and not unshown) or self._beats_chance(tops, bags)
 
     def _is_unproven(self, label: str, tops: np.ndarray, bags: Bags) -> bool:
         """A fit would make a class of whatever such a tag's few videos share, and then find that in others too."""
         glimpsed = bags.positive.any() and np.median(tops[bags.positive]) < SEEN
-        return bool(self._is_only_tag(label) and glimpsed and not self._beats_chance(tops, bags))
+        return bool(self._is_only(label, "tag") and glimpsed and not self._beats_chance(tops, bags))
 
     def _best_shares(self, name: Name, bags: Bags) -> list[float]:
         """For each positive bag, the area of the name's best box against the picture's, as far as boxes reach."""
